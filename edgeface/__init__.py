@@ -1,0 +1,1 @@
+"""A face-recognition door lock for the Raspberry Pi."""

@@ -1,0 +1,1 @@
+"""Who gets in, and the daemon that acts on it."""

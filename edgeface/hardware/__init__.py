@@ -1,0 +1,1 @@
+"""Cameras, GPIO and the service manager, each behind one seam."""

@@ -1,0 +1,1 @@
+"""From photo folders to a model. The daemon never imports this package."""

@@ -1,0 +1,1 @@
+"""From camera frames to followed faces, and the checks made on them."""
