@@ -12,7 +12,10 @@ import typer
 from edgeface.errors import EdgefaceError
 
 # Each is the function of that name in the module of that name, in the order of `--help`.
-COMMANDS: tuple[str, ...] = ()
+COMMANDS: tuple[str, ...] = (
+    "run",
+    "lock",
+)
 
 
 def build_app() -> typer.Typer:

@@ -1,0 +1,1 @@
+"""The record of what happened at the door: the audit log and the snapshots."""

@@ -1,0 +1,53 @@
+"""Keeps a few pictures of the visit in progress, in memory, until it is decided."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from edgeface.arrays import Image
+from edgeface.door.people.portraits import encode, portrait, shrink
+from edgeface.door.reports import Pictures
+
+if TYPE_CHECKING:
+    from edgeface.vision.face import Face
+
+PICTURES_A_VISIT = 8
+SECONDS_APART = 0.25
+GONE_SECONDS = 1.0
+
+
+class VisitCamera:
+    def __init__(self) -> None:
+        self._pictures: deque[Image] = deque(maxlen=PICTURES_A_VISIT)
+        self._face: Face | None = None
+        """The one face in the pictures; None if there are several."""
+
+        self._seen_at = self._taken_at = -math.inf
+
+    def watch(self, frame: Image, t: float, faces: Sequence[Face]) -> None:
+        if not faces:
+            return
+        face = faces[0] if len(faces) == 1 else None
+        if t - self._seen_at > GONE_SECONDS or not _continues(self._face, face):
+            self._pictures.clear()
+        self._face, self._seen_at = face, t
+        if not self._pictures or t - self._taken_at >= SECONDS_APART:
+            self._pictures.append(portrait(frame, face) if face else shrink(frame))
+            self._taken_at = t
+
+    def develop(self) -> Pictures | None:
+        """Hand over the pictures so far, and forget them."""
+        if not self._pictures:
+            return None
+        pictures = Pictures(tuple(map(encode, self._pictures)), one_face=self._face is not None)
+        self._pictures.clear()
+        return pictures
+
+
+def _continues(before: Face | None, now: Face | None) -> bool:
+    if before is None or now is None:
+        return before is now
+    return math.dist(before.box[:2], now.box[:2]) < before.box[2] / 2

@@ -1,0 +1,1 @@
+"""The door as a Home Assistant device, over MQTT."""

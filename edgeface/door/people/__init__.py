@@ -1,0 +1,1 @@
+"""Looking after the household: enrolment, hours, revoking and erasing."""

@@ -1,0 +1,100 @@
+"""Who is revoked, and who may come when. Kept apart from the model, so no model undoes it."""
+
+import fcntl
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date, datetime
+from pathlib import Path
+from typing import Any
+
+from edgeface.door.people.hours import Hours, parse_hours
+from edgeface.door.people.names import name_key
+from edgeface.errors import EdgefaceError, InputError
+from edgeface.files import write_private
+
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    revoked: bool = False
+    hours: tuple[Hours, ...] = ()
+    first: date | None = None
+    last: date | None = None
+
+    @property
+    def depends_on_time(self) -> bool:
+        return bool(self.hours or self.first or self.last)
+
+    def refusal_at(self, now: datetime) -> str | None:
+        """`now` is local time. Hours that run past midnight count for the day they began on."""
+        days = [day for hours in self.hours if (day := hours.began_on(now))]
+        first, last = self.first or date.min, self.last or date.max
+        if not any(first <= day <= last for day in days or [now.date()]):
+            return "outside_dates"
+        return "outside_hours" if self.hours and not days else None
+
+    def __str__(self) -> str:
+        limits = [*map(str, self.hours)]
+        limits += [f"from {self.first}"] * bool(self.first)
+        limits += [f"through {self.last}"] * bool(self.last)
+        return "revoked" if self.revoked else "; ".join(limits) or "any time"
+
+
+def read_rules(path: Path) -> dict[str, Rule]:
+    """By `name_key`. No file means no rules; one that cannot be read is an error."""
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["version"] != VERSION:
+            raise EdgefaceError(f"{path} was written by a later edgeface. Upgrade this one.")
+        rules = [_from_json(**entry) for entry in stored["people"]]
+        return {name_key(rule.name): rule for rule in rules}
+    except FileNotFoundError:
+        return {}
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, InputError) as error:
+        raise EdgefaceError(
+            f"{path} cannot be read ({error}), so no face opens the door. Restore it from a "
+            "backup, or delete it and enter every revocation and schedule again."
+        ) from error
+
+
+@contextmanager
+def editing_rules(path: Path) -> Iterator[dict[str, Rule]]:
+    """Read, change and save the rules, one command at a time."""
+    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder = os.open(path.parent, os.O_RDONLY)
+    try:
+        fcntl.flock(folder, fcntl.LOCK_EX)
+        rules = read_rules(path)
+        yield rules
+        people = [_to_json(rule) for rule in rules.values() if rule != Rule(rule.name)]
+        try:
+            write_private(path, json.dumps({"version": VERSION, "people": people}).encode())
+        except OSError as error:
+            raise EdgefaceError(
+                f"Nothing has changed: cannot write {path} ({error.strerror})."
+            ) from error
+        os.fsync(folder)  # or a power cut could bring the old rules back
+    finally:
+        os.close(folder)
+
+
+def _from_json(
+    name: str, revoked: bool, hours: list[str], first: str | None, last: str | None
+) -> Rule:
+    first_day, last_day = (date.fromisoformat(day) if day else None for day in (first, last))
+    return Rule(name, revoked is not False, tuple(map(parse_hours, hours)), first_day, last_day)
+
+
+def _to_json(rule: Rule) -> dict[str, Any]:
+    return {
+        "name": rule.name,
+        "revoked": rule.revoked,
+        "hours": [str(hours) for hours in rule.hours],
+        "first": rule.first and rule.first.isoformat(),
+        "last": rule.last and rule.last.isoformat(),
+    }

@@ -1,0 +1,78 @@
+"""`edgeface run`: the daemon, joined to its pins, signals, log, socket and broker."""
+
+import logging
+import signal
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+
+from edgeface.door.config import Config
+from edgeface.door.daemon import Daemon
+from edgeface.door.people.admission import Admission
+from edgeface.door.reports import Outbox, Report
+from edgeface.errors import InputError
+from edgeface.hardware.cameras.clip import open_clip
+from edgeface.hardware.cameras.source import Source, parse_source
+from edgeface.hardware.notify import notify
+from edgeface.hardware.pins import Pins
+
+log = logging.getLogger(__name__)
+
+COLD_START_SECONDS = 900  # compiling every kernel on the slowest Pi
+
+
+def serve(
+    config: Config,
+    sources: list[Source],
+    show: Callable[[Report], None],
+    *,
+    simulate: bool,
+    realtime: bool,
+    wait_for_model: bool,
+) -> None:
+    """With `wait_for_model`, a camera runs on without a usable model until one arrives."""
+    notify(f"EXTEND_TIMEOUT_USEC={COLD_START_SECONDS * 1_000_000}")
+    realtime = realtime or not simulate  # a real lock knows only real time
+    live = realtime or sources[-1].kind != "file"
+    with ExitStack() as parts:
+        pins = None if simulate else parts.enter_context(closing(_claim_pins(config, sources)))
+        admission = Admission(config.places, config.settings.trust_clock)
+        daemon = Daemon(config.settings, config.places.model, pins, admission)
+
+        def attach(name: str, deliver: Callable[[Report], None]) -> None:
+            outbox = parts.enter_context(closing(Outbox(name, deliver, patient=not live)))
+            daemon.listeners.append(outbox.put)
+
+        attach("output", show)
+        signal.signal(signal.SIGTERM, lambda *_: daemon.stop())
+        signal.signal(signal.SIGHUP, lambda *_: daemon.models.request_reload())
+        parts.callback(notify, "STOPPING=1")
+        for source in sources:
+            daemon.watch(source, realtime, wait_for_model)
+
+
+def choose_sources(config: Config, given: list[str]) -> list[Source]:
+    """`--source`, else the config's camera. Every file is tried before the first is played."""
+    configured = config.settings.camera.source
+    if not given and configured and (file := config.file.resolve(configured)).is_file():
+        configured = str(file)
+    sources = [parse_source(text) for text in given] or [parse_source(configured)]
+    for source in sources[:-1]:
+        if source.kind != "file":
+            raise InputError(f"{source.name} is a camera and never ends, so it must come last.")
+    for source in sources:
+        if source.kind == "file":
+            open_clip(source).release()
+    return sources
+
+
+def _claim_pins(config: Config, sources: list[Source]) -> Pins:
+    lock = config.settings.lock
+    if sources[0].kind == "file" and not lock.allow_file_source:
+        raise InputError(
+            f"{sources[0].name} is a file, and a recording must not open a real door. Use "
+            "--simulate, or set lock.allow_file_source = true to test the wiring."
+        )
+    relay = lock.relay()
+    from edgeface.hardware.gpio import GpioPins  # a simulation needs no gpiod
+
+    return GpioPins(relay, lock.contact_pin, lock.exit_button_pin, lock.indicator_pin)

@@ -1,0 +1,36 @@
+"""The `[camera]` table of the config."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, Strict, field_validator
+
+Side = Annotated[int, Field(ge=64, le=4096, multiple_of=2)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class CameraSettings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+    source: str | None = Field(default=None, repr=False)  # a URL may hold a password
+    size: Annotated[tuple[Side, Side], Strict(False)] = (640, 480)
+    fps: int = Field(default=15, ge=5, le=60)
+    rotation: Literal[0, 90, 180, 270] = 0
+    """Degrees clockwise that bring the picture upright."""
+
+    region: Annotated[tuple[Share, Share, Share, Share], Strict(False)] = (0, 0, 1, 1)
+    """Left, top, right and bottom, as shares of the upright picture."""
+
+    exposure: float = Field(default=0, ge=-8, le=8)
+    """Stops above the automatic exposure."""
+
+    metering: Literal["centre", "spot", "matrix"] = "centre"
+
+    @field_validator("region")
+    @classmethod
+    def _has_an_area(cls, region: tuple[float, ...]) -> tuple[float, ...]:
+        left, top, right, bottom = region
+        if min(right - left, bottom - top) < 0.099:
+            raise ValueError(
+                "must be [left, top, right, bottom] and span a tenth of the picture each way"
+            )
+        return region

@@ -1,0 +1,93 @@
+"""`edgeface run` on video files."""
+
+import time
+
+import pytest
+
+from tests.rig.door import HOLD
+from tests.rig.scripted import paint, write_clip, write_frames, write_model
+
+
+def story(events):
+    return [(event["event"], event["person"], event["reason"]) for event in events[1:]]
+
+
+def test_a_resident_gets_in_and_the_door_relocks_on_the_files_own_time(door):
+    clip = write_clip(
+        door.folder / "a.avi", ("empty", 1), ("Ana", 1), ("empty", 2), ("stranger", 1)
+    )
+    events = door.json("run", "--simulate", "--source", clip)
+    assert story(events) == [
+        ("granted", "Ana", None),
+        ("unlocked", "Ana", "face"),
+        ("locked", None, "timeout"),
+        ("denied", None, "unknown"),
+    ]
+    assert [event["t"] for event in events] == pytest.approx([0, 1.2, 1.2, 1.2 + HOLD, 4.2])
+    assert {event["source"] for event in events} == {str(clip)}
+    assert door.levels() == []
+
+
+def test_a_file_that_ends_unlocked_still_gets_its_relock(door):
+    door.configure(hold=60)
+    events = door.json(
+        "run", "--simulate", "--source", write_clip(door.folder / "a.avi", ("Ana", 1))
+    )
+    assert (events[-1]["event"], events[-1]["t"]) == ("locked", 60.2)
+
+
+def test_each_file_starts_from_a_fresh_state(door):
+    short = write_clip(door.folder / "12:30.avi", ("Ana", 0.2))
+    long = write_clip(door.folder / "long.avi", ("Ana", 0.3))
+    sources = [word for clip in (short, short, long, long) for word in ("--source", clip.name)]
+    events = door.json("run", "--simulate", *sources, cwd=door.folder)
+    openings = [(event["source"], event["t"]) for event in events if event["event"] == "unlocked"]
+    assert openings == [("long.avi", 0.2)] * 2
+
+
+def test_a_repeated_frame_is_no_evidence(door):
+    clip = write_frames(door.folder / "frozen.avi", [paint("Ana")] * 20, codec="FFV1")
+    assert story(door.json("run", "--simulate", "--source", clip)) == []
+
+
+def test_realtime_plays_at_the_files_pace_and_waits_for_the_relock(door):
+    clip = write_clip(door.folder / "a.avi", ("empty", 0.5), ("Ana", 0.5))
+    began = time.monotonic()
+    events = door.json("run", "--simulate", "--realtime", "--source", clip)
+    assert time.monotonic() - began > 0.7 + HOLD
+    assert story(events)[-1] == ("locked", None, "timeout")
+
+
+def test_a_file_drives_a_real_lock_only_if_the_config_says_so(door):
+    clip = write_clip(door.folder / "a.avi", ("Ana", 0.5))
+    assert "allow_file_source" in door.command("run", "--source", clip, status=2)
+    assert door.levels() == []
+    door.configure(lock="allow_file_source = true")
+    door.command("run", "--source", clip)
+    (_, start), (opened, high), (closed, low), *_ = door.levels()
+    assert (start, high, low) == (0, 1, 0)
+    assert closed - opened > 0.9 * HOLD
+
+
+def test_a_model_that_is_unfit_for_a_door_is_only_simulated(door):
+    write_model(door.model, unfit="it has no threshold")
+    assert "no threshold" in door.command("run", "--model", door.model, status=2)
+    assert not any(level for _, level in door.levels())
+    clip = write_clip(door.folder / "a.avi", ("Ana", 0.5))
+    assert "granted Ana" in door.command("run", "--simulate", "--source", clip)
+
+
+@pytest.mark.parametrize("content", [None, b"", b"not a video"])
+def test_a_bad_file_is_named_before_any_is_played(door, content):
+    good, bad = write_clip(door.folder / "a.avi", ("Ana", 0.5)), door.folder / "bad.mp4"
+    if content is not None:
+        bad.write_bytes(content)
+    message = door.command("run", "--simulate", "--source", good, "--source", bad, status=2)
+    assert message.count("\n") == 1
+    assert "bad.mp4" in message
+
+
+def test_nothing_can_follow_a_camera(door):
+    clip = write_clip(door.folder / "a.avi", ("Ana", 0.5))
+    arguments = ("--simulate", "--source", "picamera", "--source", clip)
+    assert "must come last" in door.command("run", *arguments, status=2)

@@ -1,0 +1,35 @@
+"""`python -m tests.rig FOLDER COMMAND...` is `edgeface COMMAND...` on the stand-ins in FOLDER."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+from tests.rig import fake_gpiod
+
+folder = Path(sys.argv.pop(1))
+fake_gpiod.install(folder, sys.modules.__setitem__)
+
+from edgeface.cli import main  # noqa: E402
+from edgeface.hardware import gpio  # noqa: E402
+
+gpio.DEVICES = folder
+
+if sys.argv[1] != "lock":
+    from edgeface.hardware.cameras import live
+    from tests.rig import fake_picamera2, scripted
+
+    sys.modules["picamera2"] = fake_picamera2
+    fake_picamera2.Picamera2.sensor = scripted.Sensor(folder)
+    live.FROZEN_SECONDS = 1.0
+    live.WEDGED_SECONDS = 1.0
+    if not os.environ.get("RIG_REAL_RECOGNITION"):
+        scripted.install(sys.modules.__setitem__)
+
+    def jumping_time(real=time.time):
+        jump = folder / "clock-jump"
+        return real() + (float(jump.read_text() or 0) if jump.exists() else 0)
+
+    time.time = jumping_time
+
+main()
