@@ -13,13 +13,24 @@ def quantise(rows: Array) -> tuple[Array, Array]:
     return np.ascontiguousarray(np.round(rows / scales[:, None]), np.int8), scales
 
 
-@njit(cache=True, locals={"total": int32})
+@njit(cache=True, nogil=True, locals={"a": int32, "b": int32, "c": int32, "d": int32})
 def project(weights: Array, scales: Array, offsets: Array, features: Array) -> Array:
-    """scales * (weights @ features) + offsets, for int8 weights and up to 65,000 uint8 features."""
-    projected = np.empty(len(weights), np.float32)
-    for row in range(len(weights)):
-        total = 0
-        for k in range(len(features)):
-            total += np.int32(weights[row, k]) * np.int32(features[k])
-        projected[row] = scales[row] * np.float32(total) + offsets[row]
+    """scales * (weights @ features) + offsets, for int8 weights and up to 65,536 uint8 features."""
+    if weights.shape[1] != features.size:
+        raise ValueError("the features do not fit the weights")
+    last = len(weights) - 1
+    sums = np.empty(last + 4, np.int32)
+    for row in range(0, last + 1, 4):  # four rows share each load of the features
+        wa, wb = weights[row], weights[min(row + 1, last)]
+        wc, wd = weights[min(row + 2, last)], weights[min(row + 3, last)]
+        a = b = c = d = 0
+        for k in range(features.size):
+            a += wa[k] * features[k]
+            b += wb[k] * features[k]
+            c += wc[k] * features[k]
+            d += wd[k] * features[k]
+        sums[row], sums[row + 1], sums[row + 2], sums[row + 3] = a, b, c, d
+    projected = np.empty(last + 1, np.float32)
+    for row in range(last + 1):
+        projected[row] = scales[row] * sums[row] + offsets[row]
     return projected

@@ -1,0 +1,141 @@
+"""The model file: one ONNX file with a version and a checksum (see docs/model-format.md)."""
+
+import hashlib
+import re
+from pathlib import Path
+
+from google.protobuf.message import DecodeError
+from onnx import ModelProto, TensorProto, helper, numpy_helper
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from edgeface.arrays import Array
+from edgeface.errors import InputError
+from edgeface.files import write_private
+from edgeface.lbp import LbpParams
+from edgeface.model.graph import OPSET, build_graph
+from edgeface.model.model import Condition, Method, Metric, Model, Preset, Projection, Templates
+
+FORMAT_VERSION = 1
+MAX_BYTES = 64 << 20
+PRODUCER = "edgeface"
+HEADER_KEY = "edgeface.header"
+CHECKSUM_KEY = "edgeface.sha256"
+IR_VERSION = 8  # the oldest that has OPSET
+
+# The checksum is the file's last 64 bytes, and covers every byte before them.
+DIGITS = 64
+
+
+class _Header(BaseModel):
+    """All of a model that is not an array."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    names: tuple[str, ...]
+    lbp: LbpParams
+    metric: Metric
+    method: Method
+    preset: Preset
+    cropped: bool
+    threshold: float | None
+    conditions: tuple[Condition, ...]
+
+
+def save(model: Model, path: Path) -> str:
+    """Write `model` privately, whole or not at all, and return its checksum."""
+    fields = {name: getattr(model, name) for name in _Header.model_fields if name != "conditions"}
+    header = _Header(**fields, conditions=model.templates.conditions)
+    proto = helper.make_model(
+        build_graph(model),
+        ir_version=IR_VERSION,
+        opset_imports=[helper.make_opsetid("", OPSET)],
+        producer_name=PRODUCER,
+        model_version=FORMAT_VERSION,
+    )
+    helper.set_model_props(proto, {HEADER_KEY: header.model_dump_json()})
+    content = seal(proto)
+    if len(content) > MAX_BYTES:
+        raise InputError(
+            f"the model would take {len(content) >> 20} MB and the limit is {MAX_BYTES >> 20} MB; "
+            "enrol fewer people"
+        )
+    try:
+        write_private(path, content)
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError, PermissionError) as error:
+        raise InputError(f"cannot write the model to {path}: {error.strerror}") from error
+    return content[-DIGITS:].decode()
+
+
+def seal(proto: ModelProto) -> bytes:
+    """Serialise with the checksum as a last metadata entry. Joined protobuf messages merge."""
+    trailer = ModelProto()
+    trailer.metadata_props.add(key=CHECKSUM_KEY, value="0" * DIGITS)
+    covered = proto.SerializeToString() + trailer.SerializeToString()[:-DIGITS]
+    return covered + _checksum(covered)
+
+
+def load(path: Path) -> Model:
+    """Read a model, or say why the file is not one that can be trusted."""
+    content = _read(path)
+
+    def damaged(cause: object) -> InputError:
+        return InputError(f"{path} is damaged: {cause}; copy it again, or train a new model")
+
+    if PRODUCER.encode() not in content[:16]:
+        raise InputError(f"{path} is not an edgeface model; make one with `edgeface train`")
+    if not re.fullmatch(b"[0-9a-f]+", content[-DIGITS:]):
+        raise damaged("it does not end in its checksum, so it was cut short or changed")
+    if _checksum(content[:-DIGITS]) != content[-DIGITS:]:
+        raise damaged("its checksum does not match, so it was changed after training")
+    try:
+        proto = ModelProto.FromString(content)
+        if proto.model_version > FORMAT_VERSION:
+            raise InputError(
+                f"{path} has format version {proto.model_version} and this edgeface reads up to "
+                f"{FORMAT_VERSION}; upgrade edgeface"
+            )
+        model = _parse(proto)
+    except ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"])) or "header"
+        raise damaged(f"{where}: {first['msg']}") from error
+    except KeyError as error:
+        raise damaged(f"{error} is missing") from error
+    except (DecodeError, TypeError, ValueError) as error:
+        raise damaged(error) from error
+    object.__setattr__(model, "checksum", content[-DIGITS:].decode())
+    return model
+
+
+def _checksum(covered: bytes) -> bytes:
+    return hashlib.sha256(covered).hexdigest().encode()
+
+
+def _read(path: Path) -> bytes:
+    try:
+        size = path.stat().st_size
+        if not path.is_file():
+            raise InputError(f"{path} is not a file; give the model that `edgeface train` wrote")
+        if size > MAX_BYTES:
+            raise InputError(f"{path} is not an edgeface model: it is over {MAX_BYTES >> 20} MB")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read the model {path}: {error.strerror}") from error
+
+
+def _parse(proto: ModelProto) -> Model:
+    tensors = {tensor.name: tensor for tensor in proto.graph.initializer}
+
+    def array(name: str) -> Array:
+        if tensors[name].data_location != TensorProto.DEFAULT:
+            raise ValueError(f"its {name} are kept in another file")
+        return numpy_helper.to_array(tensors[name]).copy()  # Numba recompiles for read-only ones
+
+    metadata = {entry.key: entry.value for entry in proto.metadata_props}
+    fields = dict(_Header.model_validate_json(metadata[HEADER_KEY]))
+    conditions = fields.pop("conditions")
+    return Model(
+        projection=Projection(array("weights"), array("scales"), array("offsets")),
+        templates=Templates(array("templates"), array("owners"), array("blocks"), conditions),
+        **fields,
+    )
