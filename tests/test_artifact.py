@@ -1,6 +1,8 @@
 import json
 import os
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import onnx
@@ -53,6 +55,14 @@ def test_a_model_comes_back_as_it_was_saved(path, tmp_path):
     assert loaded.templates.conditions[3].view == "view 3"
     assert artifact.save(loaded, tmp_path / "again.onnx") == loaded.checksum
     assert loaded.without("Ada").checksum == ""
+
+
+def test_loading_does_not_wait_for_the_onnx_package(path):
+    script = (
+        "import sys, pathlib; from edgeface.model.artifact import load;"
+        "load(pathlib.Path(sys.argv[1])); assert 'onnx' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", script, path], check=True)
 
 
 def test_the_file_is_private(path):
@@ -144,7 +154,7 @@ def test_a_header_that_makes_no_sense_is_refused(path, key, value, cause):
         ("name", "other", "'weights' is missing"),
         ("raw_data", b"short", "damaged"),
         ("data_type", onnx.TensorProto.UINT8, "cannot be uint8"),
-        ("data_location", onnx.TensorProto.EXTERNAL, "another file"),
+        ("data_type", onnx.TensorProto.STRING, "unknown type"),
     ],
 )
 def test_arrays_that_make_no_sense_are_refused(path, attribute, value, cause):

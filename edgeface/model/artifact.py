@@ -3,16 +3,16 @@
 import hashlib
 import re
 from pathlib import Path
+from typing import Any
 
 from google.protobuf.message import DecodeError
-from onnx import ModelProto, TensorProto, helper, numpy_helper
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from edgeface.arrays import Array
 from edgeface.errors import InputError
 from edgeface.files import write_private
 from edgeface.lbp import LbpParams
-from edgeface.model.graph import OPSET, build_graph
+from edgeface.model import schema
 from edgeface.model.model import Condition, Method, Metric, Model, Preset, Projection, Templates
 
 FORMAT_VERSION = 1
@@ -20,7 +20,6 @@ MAX_BYTES = 64 << 20
 PRODUCER = "edgeface"
 HEADER_KEY = "edgeface.header"
 CHECKSUM_KEY = "edgeface.sha256"
-IR_VERSION = 8  # the oldest that has OPSET
 
 # The checksum is the file's last 64 bytes, and covers every byte before them.
 DIGITS = 64
@@ -43,16 +42,13 @@ class _Header(BaseModel):
 
 def save(model: Model, path: Path) -> str:
     """Write `model` privately, whole or not at all, and return its checksum."""
+    from edgeface.model.graph import build_onnx  # slow to import, and loading does without it
+
     fields = {name: getattr(model, name) for name in _Header.model_fields if name != "conditions"}
     header = _Header(**fields, conditions=model.templates.conditions)
-    proto = helper.make_model(
-        build_graph(model),
-        ir_version=IR_VERSION,
-        opset_imports=[helper.make_opsetid("", OPSET)],
-        producer_name=PRODUCER,
-        model_version=FORMAT_VERSION,
-    )
-    helper.set_model_props(proto, {HEADER_KEY: header.model_dump_json()})
+    proto = build_onnx(model)
+    proto.producer_name, proto.model_version = PRODUCER, FORMAT_VERSION
+    proto.metadata_props.add(key=HEADER_KEY, value=header.model_dump_json())
     content = seal(proto)
     if len(content) > MAX_BYTES:
         raise InputError(
@@ -66,9 +62,9 @@ def save(model: Model, path: Path) -> str:
     return content[-DIGITS:].decode()
 
 
-def seal(proto: ModelProto) -> bytes:
-    """Serialise with the checksum as a last metadata entry. Joined protobuf messages merge."""
-    trailer = ModelProto()
+def seal(proto: Any) -> bytes:
+    """Serialise an ONNX model with its checksum as a last metadata entry."""
+    trailer = type(proto)()  # appended bytes merge into the message before them
     trailer.metadata_props.add(key=CHECKSUM_KEY, value="0" * DIGITS)
     covered = proto.SerializeToString() + trailer.SerializeToString()[:-DIGITS]
     return covered + _checksum(covered)
@@ -88,7 +84,7 @@ def load(path: Path) -> Model:
     if _checksum(content[:-DIGITS]) != content[-DIGITS:]:
         raise damaged("its checksum does not match, so it was changed after training")
     try:
-        proto = ModelProto.FromString(content)
+        proto = schema.parse(content)
         if proto.model_version > FORMAT_VERSION:
             raise InputError(
                 f"{path} has format version {proto.model_version} and this edgeface reads up to "
@@ -123,13 +119,11 @@ def _read(path: Path) -> bytes:
         raise InputError(f"cannot read the model {path}: {error.strerror}") from error
 
 
-def _parse(proto: ModelProto) -> Model:
+def _parse(proto: Any) -> Model:
     tensors = {tensor.name: tensor for tensor in proto.graph.initializer}
 
     def array(name: str) -> Array:
-        if tensors[name].data_location != TensorProto.DEFAULT:
-            raise ValueError(f"its {name} are kept in another file")
-        return numpy_helper.to_array(tensors[name]).copy()  # Numba recompiles for read-only ones
+        return schema.to_array(tensors[name])
 
     metadata = {entry.key: entry.value for entry in proto.metadata_props}
     fields = dict(_Header.model_validate_json(metadata[HEADER_KEY]))

@@ -7,7 +7,7 @@ and an independent statement of what the stored arrays mean.
 from typing import Any
 
 import numpy as np
-from onnx import GraphProto, NodeProto, TensorProto, helper, numpy_helper
+from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from edgeface.arrays import Array
 from edgeface.lbp import Lbp
@@ -15,6 +15,7 @@ from edgeface.model.model import Model
 from edgeface.model.recognizer import TINY_LENGTH
 
 OPSET = 18
+IR_VERSION = 8  # the oldest that has this opset
 
 
 def stored_arrays(model: Model) -> dict[str, Array]:
@@ -29,20 +30,22 @@ def stored_arrays(model: Model) -> dict[str, Array]:
     }
 
 
-def build_graph(model: Model) -> GraphProto:
+def build_onnx(model: Model) -> ModelProto:
     graph = _Builder()
     for name, array in stored_arrays(model).items():
         graph.constant(array, name)
     features = graph.op("Identity", _features(graph, Lbp(model.lbp)), output="features")
     embedding = graph.op("Identity", _embedding(graph, features), output="embedding")
     graph.op("Identity", _scores(graph, model, embedding), output="scores")
-    return helper.make_graph(
+    body = helper.make_graph(
         graph.nodes,
         "edgeface",
         [helper.make_tensor_value_info("crop", TensorProto.UINT8, model.lbp.size[::-1])],
         [helper.make_tensor_value_info("scores", TensorProto.FLOAT, [len(model.names)])],
         graph.initializers,
     )
+    opset = helper.make_opsetid("", OPSET)
+    return helper.make_model(body, ir_version=IR_VERSION, opset_imports=[opset])
 
 
 class _Builder:
