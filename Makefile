@@ -18,3 +18,14 @@ lint: .venv/dev.installed
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
 	touch $@
+
+# The libraries that the benchmarks compare with. OpenCV's two builds cannot share an environment.
+.PHONY: peers
+peers: .venv-peers/installed
+
+.venv-peers/installed: pyproject.toml
+	$(PYTHON) -m venv --clear .venv-peers
+	.venv-peers/bin/pip install --quiet --editable '.[train]' dlib-bin face-recognition-models
+	.venv-peers/bin/pip uninstall --quiet --yes opencv-python-headless
+	.venv-peers/bin/pip install --quiet 'opencv-contrib-python-headless>=4.11,<5'
+	touch $@

@@ -61,7 +61,7 @@ def is_media(path: Path) -> bool:
     return is_clip(path) or path.suffix.lower() in PICTURE_SUFFIXES
 
 
-def read_picture(path: Path, max_side: int | None = None, *, grey: bool = False) -> Image:
+def read_picture(path: Path, max_side: int | None = None, *, grey: bool = False) -> Array:
     """An upright picture, shrunk if a side is longer than `max_side`."""
     with _open(path) as file:
         try:
