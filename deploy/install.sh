@@ -1,0 +1,239 @@
+#!/usr/bin/env bash
+# Installs, upgrades or removes the edgeface service. See docs/install.md.
+set -euo pipefail
+umask 022
+
+checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+root=${EDGEFACE_INSTALL_ROOT:-} # the tests' stand-in for /
+releases=$root/opt/edgeface
+current=$releases/current
+config=$root/etc/edgeface/edgeface.toml
+state=$root/var/lib/edgeface
+cache=$root/var/cache/edgeface
+launcher=$root/usr/local/bin/edgeface
+unit=$root/etc/systemd/system/edgeface.service
+sudoers=$root/etc/sudoers.d/edgeface
+udev_rules=$root/etc/udev/rules.d/60-edgeface.rules
+python=$root/usr/bin/python3
+readonly NEEDED_MEGABYTES=1200
+
+usage() {
+    cat <<'END'
+Usage: sudo deploy/install.sh --pin N --polarity active-high    the first time
+       sudo deploy/install.sh                                   upgrade, or apply a new pin
+       sudo deploy/install.sh --uninstall                       remove the program, keep the data
+
+  --pin N             the GPIO (BCM) number of the relay's input, such as 17
+  --polarity LEVEL    active-high if a high pin unlocks, active-low if a low pin does
+  --external-pull-up  a resistor pulls the pin up to 3.3 V; active-low needs one
+END
+}
+
+say() { printf '%s\n' "$*"; }
+fail() { say "install.sh: $*" >&2 && exit 1; }
+refuse() { say "install.sh: $*" >&2 && exit 2; }
+
+read_options() {
+    action=install pin='' polarity='' pull_up=''
+    while (($#)); do
+        case $1 in
+        --pin=* | --polarity=*) set -- "${1%%=*}" "${1#*=}" "${@:2}" && continue ;;
+        --pin)
+            [[ ${2:-} =~ ^(0|[1-9][0-9]{0,2})$ ]] || refuse "--pin takes a GPIO number, such as 17."
+            pin=$2 && shift
+            ;;
+        --polarity)
+            [[ ${2:-} =~ ^active-(high|low)$ ]] || refuse "--polarity is active-high or active-low."
+            polarity=$2 && shift
+            ;;
+        --external-pull-up) pull_up=true ;;
+        --uninstall) action=uninstall ;;
+        -h | --help) usage && exit ;;
+        *) refuse "Unknown option ${1@Q}. --help lists the options." ;;
+        esac
+        shift
+    done
+}
+
+check_system() {
+    local architecture
+    # Not uname: 32-bit Raspberry Pi OS runs on a 64-bit kernel.
+    architecture=$(dpkg --print-architecture 2>/dev/null) || architecture='not Debian'
+    case $architecture in
+    arm64) ;;
+    armhf | armel | i386)
+        fail "This is a 32-bit system ($architecture), for which Numba is not built." \
+            "Write Raspberry Pi OS (64-bit) to the card."
+        ;;
+    *) fail "This is for 64-bit Raspberry Pi OS, and this system is $architecture." ;;
+    esac
+    [[ $(id -u) == 0 ]] || fail "Run this with sudo."
+    [[ -d $root/run/systemd/system ]] || fail "The service needs systemd, which is not running."
+    exec 9>"$root/run/edgeface-install.lock"
+    flock --nonblock 9 || fail "Another install is running."
+}
+
+check_wiring_options() {
+    if [[ ! -e $config ]]; then
+        [[ $pin && $polarity ]] || refuse "Say how the relay is wired, for example" \
+            "--pin 17 --polarity active-high. A wrong polarity holds the door open:" \
+            "docs/hardware.md shows how to tell."
+        [[ $polarity == active-high || $pull_up ]] || refuse "An active-low relay can unlock at" \
+            "boot or after a crash. Use an active-high one, or fit a pull-up resistor to 3.3 V" \
+            "and add --external-pull-up."
+    elif ! config_says pin "$pin" || ! config_says polarity "$polarity"; then
+        refuse "$config has other wiring, and it is never overwritten." \
+            "Edit it, then run this without options."
+    fi
+}
+
+config_says() { [[ -z $2 ]] || grep -Eq "^\s*$1\s*=\s*[\"']?$2\b" "$config"; }
+
+install_packages() {
+    local package wanted=(python3-numpy python3-venv sudo) missing=()
+    # From apt, because it must match the system's libcamera.
+    if grep -qsa 'Raspberry Pi' "$root/proc/device-tree/model"; then wanted+=(python3-picamera2); fi
+    for package in "${wanted[@]}"; do
+        [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+            missing+=("$package")
+    done
+    if ((${#missing[@]})); then
+        say "Installing ${missing[*]}"
+        apt-get -qq update
+        DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 \
+            install --no-install-recommends "${missing[@]}"
+    fi
+    "$python" -I -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
+        fail "edgeface needs Python 3.11, which came with Raspberry Pi OS Bookworm."
+}
+
+create_user() {
+    groupadd --system --force gpio
+    id edgeface &>/dev/null || useradd --system --user-group --groups gpio,video \
+        --home-dir /var/lib/edgeface --shell /usr/sbin/nologin edgeface
+    install -d -m 750 -g edgeface "${config%/*}"
+    install -d -m 700 -o edgeface -g edgeface "$state" "$cache"
+}
+
+# Each release is a virtual environment of its own, so the door runs on while the next is built.
+build_release() {
+    local numpy fingerprint free extras
+    numpy=$("$python" -I -c 'import numpy; print(numpy.__version__)')
+    fingerprint=$(
+        cd "$checkout"
+        "$python" --version && say "$numpy"
+        find edgeface systemd pyproject.toml -name __pycache__ -prune -o -type f -print0 |
+            LC_ALL=C sort -z | xargs -0 sha256sum
+    )
+    release=$releases/$(sha256sum <<<"$fingerprint" | cut -c 1-12)
+    [[ ! -e $release/edgeface.service ]] || return 0
+
+    mkdir -p "$releases"
+    remove_other_releases
+    free=$(df --block-size=1M --output=avail "$releases" | tail -1)
+    ((free >= NEEDED_MEGABYTES)) ||
+        fail "This needs $NEEDED_MEGABYTES MB free in $releases, and there are $((free))."
+    say "Building $release, which takes some minutes"
+    rm -rf "$release"
+    "$python" -I -m venv --system-site-packages "$release"
+    mapfile -t extras < <("$python" -I -c '
+import sys, tomllib
+extras = tomllib.load(sys.stdin.buffer)["project"]["optional-dependencies"]["pi"]
+print(*(each for each in extras if not each.startswith("picamera2")), sep="\n")
+' <"$checkout/pyproject.toml")
+    # apt's picamera2 fails to import beside any numpy but apt's own, so pip has to keep that one.
+    # /tmp may be a small RAM disk.
+    TMPDIR=$root/var/tmp "$release/bin/python" -I -m pip install --quiet --no-cache-dir \
+        --no-compile --no-warn-conflicts --only-binary :all: \
+        "$checkout" "numpy==$numpy" "${extras[@]}" ||
+        fail "pip failed, and the service is as it was. Check the network, then run this again."
+    "$release/bin/python" -I -m compileall -qq -j 2 -x '/(tests?|cuda|reference|pip)/' \
+        "$release/lib" || true # a file that is not compiled now is compiled on import
+    sync --file-system "$release"
+    cp "$checkout/systemd/edgeface.service" "$release/" # last: it marks the release as complete
+}
+
+remove_other_releases() {
+    local folder
+    for folder in "$releases"/*; do
+        [[ $folder -ef $current ]] || rm -rf "$folder"
+    done
+}
+
+configure() {
+    local candidate=$config
+    if [[ ! -e $config ]]; then
+        candidate=$config.new
+        sed -e "s/^pin = .*/pin = $pin/" -e "s/^polarity = .*/polarity = \"$polarity\"/" \
+            ${pull_up:+-e 's/^# external_pull_up = .*/external_pull_up = true/'} \
+            "$checkout/deploy/edgeface.toml" >"$candidate"
+    fi
+    "$release/bin/python" -I -m edgeface.appliance.setup "$candidate" "$root/"
+    [[ $candidate == "$config" ]] || mv "$candidate" "$config"
+    chgrp edgeface "$config"
+    chmod 640 "$config"
+    install -D -m 440 "$checkout/deploy/edgeface.sudoers" "$sudoers"
+    install -D -m 644 "$checkout/deploy/edgeface.rules" "$udev_rules"
+    udevadm control --reload
+    udevadm trigger --subsystem-match=gpio --settle
+}
+
+stop_service() {
+    [[ ! -e $unit ]] || systemctl stop edgeface # which locks the door
+}
+
+start_release() {
+    stop_service || return
+    # Numba's cache belongs to one release.
+    [[ $1 -ef $current ]] || find "$cache" -mindepth 1 -delete
+    ln -sfn "$1" "$current.new" && mv -T "$current.new" "$current" &&
+        ln -sfn "$current/bin/edgeface" "$launcher" &&
+        install -D -m 644 "$1/edgeface.service" "$unit" &&
+        systemctl daemon-reload && systemctl --quiet enable edgeface && sync &&
+        systemctl start edgeface
+}
+
+has_model() { [[ $("$launcher" status --json 2>/dev/null) == *'"model_checksum": "'* ]]; }
+
+switch_over() {
+    local before had_model=''
+    before=$(readlink -e "$current") || before=$release
+    if has_model; then had_model=true; fi
+    say "Starting the service. With a model, a new release first compiles for some minutes."
+    if start_release "$release" && { [[ ! $had_model ]] || has_model; }; then
+        remove_other_releases
+        return
+    fi
+    journalctl --unit=edgeface --lines=15 --no-pager >&2 || true
+    if [[ ! $before -ef $release ]] && start_release "$before"; then
+        fail "The new release does not work (see above), so the old one is running again."
+    fi
+    fail "The service does not work (see above). \`sudo edgeface doctor\` may say more."
+}
+
+uninstall() {
+    stop_service
+    [[ ! -e $unit ]] || systemctl --quiet disable edgeface
+    rm -rf "$unit" "$launcher" "$sudoers" "$udev_rules" "$releases" "$cache"
+    systemctl daemon-reload
+    say "edgeface is removed. Its config, its data and their user are kept: ${config%/*}, $state."
+    say "So are its lines in config.txt, which hold the door locked while the relay is wired."
+}
+
+main() {
+    read_options "$@"
+    check_system
+    if [[ $action == uninstall ]]; then
+        uninstall
+        return
+    fi
+    check_wiring_options
+    install_packages
+    create_user
+    build_release
+    configure
+    switch_over
+    say "edgeface is running. Check it with: sudo edgeface doctor"
+}
+
+main "$@"

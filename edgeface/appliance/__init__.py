@@ -1,0 +1,1 @@
+"""Setting up a door and looking after it: boot settings, checks, and transfers over ssh."""

@@ -1,0 +1,116 @@
+"""The door's end of `edgeface deploy` and `edgeface pull`."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from edgeface.appliance.channel import Channel, HungUpError, sha256
+from edgeface.appliance.models import load_for_door, usable_model
+from edgeface.appliance.swap import sole_deployment, swap_in
+from edgeface.door.config_file import Places
+from edgeface.door.people.household import photo_folders
+from edgeface.door.people.names import name_key
+from edgeface.door.people.rules import read_rules
+from edgeface.errors import EdgefaceError, InputError
+from edgeface.files import write_private
+
+if TYPE_CHECKING:
+    from edgeface.model.model import Model
+
+
+def answer(channel: Channel, places: Places) -> None:
+    """Serve one request. An error goes to the other end."""
+    channel.greet()
+    try:
+        request, content = channel.receive()
+        match request.get("command"):
+            case "deploy":
+                with sole_deployment(places):
+                    _install(channel, places, content)
+            case "rollback":
+                with sole_deployment(places):
+                    _install(channel, places, _previous_model(places))
+            case "pull":
+                _offer_photos(channel, places)
+            case _:
+                raise EdgefaceError("The door does not know this request. Upgrade it.")
+        channel.send({"end": True})
+    except (EdgefaceError, OSError) as error:
+        channel.send_error(error)
+
+
+def _previous_model(places: Places) -> bytes:
+    if not places.previous_model.exists():
+        raise EdgefaceError("The door has no earlier model to roll back to.")
+    return places.previous_model.read_bytes()
+
+
+def _install(channel: Channel, places: Places, content: bytes) -> None:
+    def say(text: str) -> None:
+        with suppress(HungUpError):  # a swap that has begun is finished, connected or not
+            channel.send({"say": text})
+
+    # Read by this machine's release before anything changes. The file has no name to leave behind.
+    with tempfile.TemporaryFile(dir=places.model.parent) as draft:
+        draft.write(content)
+        draft.flush()
+        path = Path(f"/dev/fd/{draft.fileno()}")
+        try:
+            model = load_for_door(path)
+        except InputError as error:
+            raise InputError(str(error).replace(str(path), "On the door, the model")) from error
+    _fetch_networks(channel, model, places.model.parent)
+    old = usable_model(places.model)
+    is_new = old is not None and old.checksum != model.checksum
+    running = swap_in(places, content, model.checksum, keep_old=is_new, say=say)
+    if running:
+        say(f"The door is running model {model.checksum[:12]}.")
+    else:
+        say(f"Model {model.checksum[:12]} is in place, but the service is not running.")
+    for line in _describe_people(places, model.names, old.names if old else ()):
+        say(line)
+
+
+def _fetch_networks(channel: Channel, model: "Model", model_folder: Path) -> None:
+    from edgeface.vision.networks import locate
+
+    folder = model_folder / "networks"
+    for network in model.networks:
+        with suppress(EdgefaceError):
+            # The service may not be able to see a copy that lies anywhere else.
+            if locate(network, model_folder).parent == folder:
+                continue
+        channel.send({"need": network.sha256})
+        _, content = channel.receive()
+        if sha256(content) != network.sha256:
+            raise EdgefaceError(f"{network.file} is not the network that the model names.")
+        folder.mkdir(mode=0o700, exist_ok=True)
+        # Another network of the same name may belong to the model to roll back to.
+        write_private(folder / f"{network.sha256[:12]}-{network.file}", content)
+
+
+def _describe_people(places: Places, new: tuple[str, ...], old: tuple[str, ...]) -> Iterator[str]:
+    groups = {
+        "People": new,
+        "Added": [name for name in new if old and name not in old],
+        "Removed": [name for name in old if name not in new],
+    }
+    try:
+        revoked = {key for key, rule in read_rules(places.rules).items() if rule.revoked}
+        groups["Still revoked"] = [name for name in new if name_key(name) in revoked]
+    except EdgefaceError as error:
+        yield str(error)
+    yield from (f"{label}: {', '.join(names)}" for label, names in groups.items() if names)
+
+
+def _offer_photos(channel: Channel, places: Places) -> None:
+    """For each person: the hashes of their photos, then the photos that are asked for."""
+    for person, folder in photo_folders(places).items():
+        files = sorted(path for path in folder.glob("[!.]*") if path.is_file())
+        by_hash = {sha256(path.read_bytes()): path for path in files}
+        channel.send({"person": person, "offer": list(by_hash)})
+        request, _ = channel.receive()
+        for digest in request["need"]:
+            channel.send({"file": by_hash[digest].name}, by_hash[digest].read_bytes())
