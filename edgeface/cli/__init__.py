@@ -15,6 +15,18 @@ from edgeface.errors import EdgefaceError
 COMMANDS: tuple[str, ...] = (
     "run",
     "lock",
+    "enrol",
+    "people",
+    "schedule",
+    "revoke",
+    "erase",
+    "suspend",
+    "status",
+    "log",
+    "pull",
+    "deploy",
+    "doctor",
+    "remote",
 )
 
 

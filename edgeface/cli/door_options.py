@@ -16,6 +16,7 @@ ConfigOption = Annotated[
 ModelOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="The model, in place of the config's.")
 ]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, an object a line.")]
 NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="The person.")]
 
 
@@ -24,14 +25,3 @@ def own_places(config: Path | None, model: Path | None = None) -> Places:
     places = read_config_file(config).places(model)
     places.act_as_owner()
     return places
-
-
-def printable(text: str) -> str:
-    """Text that cannot move the cursor or forge a line."""
-    if text.isprintable():
-        return text
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
-
-
-def describe_event(event: str, person: str | None, reason: str | None) -> str:
-    return printable(" ".join(filter(None, [event, person, reason and f"({reason})"])))

@@ -1,5 +1,8 @@
+from contextlib import suppress
+
 from edgeface.cli.door_options import ConfigOption
 from edgeface.door.config_file import read_config_file
+from edgeface.errors import InputError
 
 
 def lock(config: ConfigOption = None) -> None:
@@ -10,14 +13,12 @@ def lock(config: ConfigOption = None) -> None:
     file = read_config_file(config)
     table = file.tables.get("lock")
     table = table if isinstance(table, dict) else {}
-    try:
+    with suppress(NotRunningError, InputError):
         [answer] = ask(file.places().socket, {"command": "lock"})
         # A simulation does not hold the pin, which a crash may have left driven.
         if not answer["simulated"] or "pin" not in table:
             print(f"The daemon has locked the {'simulated ' * answer['simulated']}door.")
             return
-    except NotRunningError:
-        pass
     relay = Relay.from_settings(table)
     from edgeface.hardware.gpio import GpioPins
 

@@ -13,6 +13,7 @@ from edgeface.errors import EdgefaceError, InputError
 
 SYSTEM_CONFIG = Path("/etc/edgeface/edgeface.toml")
 SYSTEM_STATE = Path("/var/lib/edgeface")
+SYSTEM_CACHE = Path("/var/cache/edgeface")
 SYSTEM_SOCKET = Path("/run/edgeface/control.sock")
 LARGEST_CONFIG = 100_000  # bytes
 
@@ -64,6 +65,8 @@ class Places:
             os.setuid(owner)
         elif not os.access(self.state, os.R_OK | os.X_OK):
             raise EdgefaceError(f"{self.state} belongs to another user. Run this with sudo.")
+        if self.state == SYSTEM_STATE and owner != 0:  # root must never load the service's pickles
+            os.environ.setdefault("NUMBA_CACHE_DIR", str(SYSTEM_CACHE))
 
 
 @dataclass(frozen=True)

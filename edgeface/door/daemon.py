@@ -50,13 +50,15 @@ class Daemon:
     ) -> None:
         self.listeners: list[Callable[[Report], None]] = []
         self.simulated = pins is None
+        self.latest_frame: Image | None = None
         self.models = ModelSlot(model, self._load)
         self._settings, self._admission = settings, admission
         self._pins = pins or SimulatedPins()
         self._loaded: Loaded | None = None
         self._model_problem: str | None = None
+        self._model_attempts = 0
         self._visit_camera: VisitCamera | None = None
-        self._watching = self._stopping = self._suspended = False
+        self._watching = self._stopping = self._suspended = self._dropping_model = False
         self._camera_trouble: str | None = None
         self._last_report: Report | None = None
         self._frames, self._frame_rate, self._counting_since = 0, 0.0, 0.0
@@ -75,7 +77,7 @@ class Daemon:
         if self._stopping:
             return
         if source.kind == "file":
-            self._loaded = self.models.load()  # before the file's clock starts
+            self._use(self.models.load())  # before the file's clock starts
         self._visit_camera = VisitCamera() if self._settings.audit.snapshots else None
         with closing(open_feed(source, self._settings.camera, realtime)) as self._feed:
             self._lock = LockController(
@@ -107,6 +109,10 @@ class Daemon:
         if self._watching:
             self._lock.lock(reason)
 
+    def drop_model(self) -> None:
+        """Forget the templates in memory: their last owner has been erased."""
+        self._dropping_model = True
+
     @contextmanager
     def lend_frames(self) -> Iterator[Iterator[tuple[float, Image | None]]]:
         """The camera's frames, for enrolment. Meanwhile no face opens the door."""
@@ -131,6 +137,7 @@ class Daemon:
             self._announce("enrolment_ended")
 
     def status(self) -> dict[str, Any]:
+        attempts = self._model_attempts  # read first: it is raised after its outcome is in place
         loaded, last = self._loaded, self._last_report
         policy = self._lock.policy if self._watching else None
         return {
@@ -144,6 +151,7 @@ class Daemon:
             "model": str(self.models.path),
             "model_checksum": loaded.model.checksum if loaded else None,
             "model_problem": self._model_problem,
+            "model_attempts": attempts,
             "people": list(loaded.model.names) if loaded else [],
             "last_event": last.summary() | {"time": last.time} if last else None,
         }
@@ -152,15 +160,15 @@ class Daemon:
         feed, lock = self._feed, self._lock
         notify("READY=1")
         self._announce("ready")
-        shown = None
+        self.latest_frame = None
         for t, frame in feed:
             if not feed.live and t >= lock.policy.relock_at:
                 lock.catch_up(t)
             if frame is not None:
                 self._see(frame, t)
-                shown = frame
-            if on_frame and shown is not None:
-                on_frame(t, shown, self._loaded.doorkeeper.faces if self._loaded else ())
+                self.latest_frame = frame
+            if on_frame and self._loaded and self.latest_frame is not None:
+                on_frame(t, self.latest_frame, self._loaded.doorkeeper.faces)
             if time.monotonic() >= self._chores_due:
                 self._do_chores()
             if self._stopping:
@@ -241,13 +249,16 @@ class Daemon:
 
     def _load_first_model(self, wait_for_model: bool) -> None:
         try:
-            self._loaded = self.models.load()
+            self._use(self.models.load())
         except (EdgefaceError, OSError) as error:
             if not wait_for_model:
                 raise
             self._reject_model(error)
 
     def _check_model(self) -> None:
+        if self._dropping_model:
+            self._finish_visits()
+            self._loaded, self._dropping_model = None, False
         try:
             replacement = self.models.poll()
         except Exception as error:
@@ -257,11 +268,16 @@ class Daemon:
             if self._loaded:
                 self._finish_visits()
                 replacement.doorkeeper.inherit(self._loaded.doorkeeper)
-            self._loaded, self._model_problem = replacement, None
+            self._use(replacement)
             self._announce("model_loaded")
+
+    def _use(self, loaded: Loaded) -> None:
+        self._loaded, self._model_problem = loaded, None
+        self._model_attempts += 1
 
     def _reject_model(self, error: Exception) -> None:
         self._model_problem = _explain(error)
+        self._model_attempts += 1
         self._announce("model_rejected", self._model_problem)
 
     def _announce(self, event: str, reason: str | None = None) -> None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from edgeface.door.recognition_settings import RecognitionSettings
 from edgeface.errors import InputError
+from edgeface.kernel_cache import tolerate_damage
 
 if TYPE_CHECKING:
     from edgeface.door.doorkeeper import Doorkeeper
@@ -24,6 +25,7 @@ class Loaded:
 def load_doorkeeper(
     path: Path, settings: RecognitionSettings, refusal: Callable[[str], str | None], real_lock: bool
 ) -> Loaded:
+    tolerate_damage()
     # Imported here, so that the lock is held and the exit button works before Numba has loaded.
     from edgeface.door.doorkeeper import Doorkeeper
     from edgeface.model import artifact

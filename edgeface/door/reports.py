@@ -13,6 +13,7 @@ from edgeface.door.events import Event
 log = logging.getLogger(__name__)
 
 WAITING_REPORTS = 256
+TEND_SECONDS = 1.0
 CLOSE_SECONDS = 2.0
 
 
@@ -51,16 +52,30 @@ class Report:
         }
 
 
+class Listener:
+    """Somewhere that reports go. It may be slow, and it may fail."""
+
+    def deliver(self, report: Report) -> None:
+        raise NotImplementedError
+
+    def tend(self) -> None:
+        """Called whenever no report is waiting, and about once a second while none comes."""
+
+    def close(self) -> None:
+        pass
+
+
 class Outbox:
-    """Hands reports to `deliver` on a thread of its own, so that the door never waits for it.
+    """Runs a listener on a thread of its own, so that the door never waits for it.
 
     A full outbox drops reports, unless it is `patient`, as it may be when time is a file's.
     """
 
-    def __init__(self, name: str, deliver: Callable[[Report], None], patient: bool) -> None:
-        self._name, self._deliver, self._patient = name, deliver, patient
+    def __init__(self, name: str, listener: Listener, patient: bool) -> None:
+        self._name, self._listener, self._patient = name, listener, patient
         self._waiting: queue.Queue[Report | None] = queue.Queue(WAITING_REPORTS)
         self._dropped = 0
+        self._failure: str | None = None
         self._thread = threading.Thread(target=self._keep_delivering, name=name, daemon=True)
         self._thread.start()
 
@@ -77,15 +92,23 @@ class Outbox:
             self._thread.join(timeout)
 
     def _keep_delivering(self) -> None:
-        failure = None
-        while report := self._waiting.get():
-            try:
-                self._deliver(report)
-                failure = None
-            except Exception as error:
-                if str(error) != failure:
-                    log.error("%s: %s", self._name, error)
-                failure = str(error)
-            if self._dropped:
-                log.error("%s fell behind and missed %d events", self._name, self._dropped)
-                self._dropped = 0
+        while True:
+            with suppress(queue.Empty):
+                report = self._waiting.get(timeout=TEND_SECONDS)
+                if report is None:
+                    break
+                self._attempt(self._listener.deliver, report)
+            if self._waiting.empty():
+                self._attempt(self._listener.tend)
+                if self._dropped:
+                    log.error("%s fell behind and missed %d events", self._name, self._dropped)
+                    self._dropped = 0
+        self._attempt(self._listener.close)
+
+    def _attempt(self, step: Callable[..., None], *arguments: Report) -> None:
+        try:
+            step(*arguments)
+        except Exception as error:
+            if str(error) != self._failure:
+                log.error("%s: %s", self._name, error)
+            self._failure = str(error)

@@ -2,18 +2,24 @@
 
 import logging
 import signal
-from collections.abc import Callable
 from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING
 
+from edgeface.door.audit.recorder import Recorder
 from edgeface.door.config import Config
+from edgeface.door.control import ControlServer
 from edgeface.door.daemon import Daemon
 from edgeface.door.people.admission import Admission
-from edgeface.door.reports import Outbox, Report
+from edgeface.door.reports import Listener, Outbox
+from edgeface.door.requests import Requests
 from edgeface.errors import InputError
 from edgeface.hardware.cameras.clip import open_clip
 from edgeface.hardware.cameras.source import Source, parse_source
 from edgeface.hardware.notify import notify
 from edgeface.hardware.pins import Pins
+
+if TYPE_CHECKING:
+    from edgeface.door.home_assistant.bridge import Bridge
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +29,7 @@ COLD_START_SECONDS = 900  # compiling every kernel on the slowest Pi
 def serve(
     config: Config,
     sources: list[Source],
-    show: Callable[[Report], None],
+    output: Listener,
     *,
     simulate: bool,
     realtime: bool,
@@ -38,11 +44,23 @@ def serve(
         admission = Admission(config.places, config.settings.trust_clock)
         daemon = Daemon(config.settings, config.places.model, pins, admission)
 
-        def attach(name: str, deliver: Callable[[Report], None]) -> None:
-            outbox = parts.enter_context(closing(Outbox(name, deliver, patient=not live)))
-            daemon.listeners.append(outbox.put)
-
-        attach("output", show)
+        recorder = Recorder(config.places, config.settings.audit)
+        bridge = _make_bridge(config, daemon, admission)
+        for name, listener in {"output": output, "audit log": recorder, "MQTT": bridge}.items():
+            if listener:
+                outbox = parts.enter_context(closing(Outbox(name, listener, patient=not live)))
+                daemon.listeners.append(outbox.put)
+        if live:
+            requests = Requests(daemon, config, admission, recorder, bridge)
+            try:
+                parts.enter_context(closing(ControlServer(config.places.socket, requests.answer)))
+            except OSError as error:
+                cause = "another daemon has it" if isinstance(error, BlockingIOError) else error
+                log.error(
+                    "`edgeface status` cannot reach this daemon on %s: %s",
+                    config.places.socket,
+                    cause,
+                )
         signal.signal(signal.SIGTERM, lambda *_: daemon.stop())
         signal.signal(signal.SIGHUP, lambda *_: daemon.models.request_reload())
         parts.callback(notify, "STOPPING=1")
@@ -76,3 +94,11 @@ def _claim_pins(config: Config, sources: list[Source]) -> Pins:
     from edgeface.hardware.gpio import GpioPins  # a simulation needs no gpiod
 
     return GpioPins(relay, lock.contact_pin, lock.exit_button_pin, lock.indicator_pin)
+
+
+def _make_bridge(config: Config, daemon: Daemon, admission: Admission) -> "Bridge | None":
+    if not config.settings.mqtt:
+        return None
+    from edgeface.door.home_assistant.bridge import Bridge  # only MQTT needs paho
+
+    return Bridge(config, config.settings.mqtt, daemon, admission)

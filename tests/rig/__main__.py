@@ -15,7 +15,10 @@ from edgeface.hardware import gpio  # noqa: E402
 
 gpio.DEVICES = folder
 
-if sys.argv[1] != "lock":
+if sys.argv[1] not in ("lock", "log", "status", "suspend"):
+    from edgeface.hardware.cameras import camera
+
+    camera.READ_SECONDS = 0.75  # these three only shorten the tests
     from edgeface.hardware.cameras import live
     from tests.rig import fake_picamera2, scripted
 

@@ -9,7 +9,7 @@ import threading
 import time
 from pathlib import Path
 
-from tests.rig import fake_gpiod, scripted
+from tests.rig import scripted
 
 PROJECT = Path(__file__).parents[2]
 RELAY, CONTACT, BUTTON, INDICATOR = 17, 22, 27, 23
@@ -55,7 +55,10 @@ class Door:
         switch.touch() if grounded else switch.unlink()
 
     def levels(self, pin=RELAY):
-        return fake_gpiod.levels(self.folder, pin)
+        """(monotonic time, level) for each time that the pin was driven."""
+        path = self.folder / f"levels-{pin}"
+        rows = path.read_text().splitlines() if path.exists() else []
+        return [(float(row.split()[0]), int(row.split()[1])) for row in rows]
 
     @property
     def unlocked(self):

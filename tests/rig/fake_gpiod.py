@@ -12,9 +12,8 @@ import time
 from pathlib import Path
 from types import SimpleNamespace
 
-import pytest
+import gpiod
 
-gpiod = pytest.importorskip("gpiod")
 LineSettings = gpiod.LineSettings
 line = gpiod.line
 
@@ -25,13 +24,6 @@ def install(folder, set_module):
     (folder / "gpiochip0").write_text("raspberrypi-exp-gpio")
     (folder / "gpiochip4").write_text("pinctrl-rp1")
     set_module("gpiod", sys.modules[__name__])
-
-
-def levels(folder, pin):
-    """(monotonic time, level) for each time that the pin was driven."""
-    path = folder / f"levels-{pin}"
-    rows = path.read_text().splitlines() if path.exists() else []
-    return [(float(row.split()[0]), int(row.split()[1])) for row in rows]
 
 
 class Chip:

@@ -21,7 +21,7 @@ noise = np.random.default_rng(0)
 
 def paint(scene, size=(128, 96)):
     level = STEP * (1 + SCENES.index(scene))
-    blocks = noise.integers(level - 8, level + 9, (size[1] // 8, size[0] // 8), dtype=np.uint8)
+    blocks = noise.integers(level - 8, level + 9, (size[1] // 2, size[0] // 2), dtype=np.uint8)
     return cv2.cvtColor(cv2.resize(blocks, size), cv2.COLOR_GRAY2BGR)
 
 
@@ -64,7 +64,7 @@ class Doorkeeper:
         self.faces = []
 
     def see(self, frame, t):
-        scene = SCENES[round(float(frame[0, 0, 0]) / STEP) - 1]
+        scene = read_scene(frame)
         self._frames = self._frames + 1 if scene == self._scene else 1
         self._scene = scene
         self.faces = [] if scene == "empty" else [SimpleNamespace(box=(40, 30, 30, 30))]
@@ -90,13 +90,37 @@ class Doorkeeper:
         pass
 
 
+class Tracker:
+    """Sees one head that looks around, unless the scene is empty; a stranger brings company."""
+
+    def __init__(self, min_face):
+        self._frames = 0
+
+    def update(self, frame, t):
+        self._frames += 1
+        turn = self._frames / 10
+        reach = min(20, self._frames / 3)
+        yaw, pitch = reach * math.sin(turn), reach * math.cos(turn)
+        face = SimpleNamespace(box=(20, 10, 70, 80), yaw=yaw, pitch=pitch)
+        return dict.fromkeys(range({"empty": 0, "stranger": 2}.get(read_scene(frame), 1)), face)
+
+
+def find_faces(frame):
+    return []
+
+
+def read_scene(frame):
+    return SCENES[round(frame[0].mean() / STEP) - 1]
+
+
 def install(set_module):
-    for name in ("edgeface.door.doorkeeper", "edgeface.model.artifact"):
-        set_module(name, sys.modules[__name__])
+    for name in ("door.doorkeeper", "model.artifact", "vision.tracker", "vision.finder"):
+        set_module(f"edgeface.{name}", sys.modules[__name__])
+    set_module("edgeface.kernel_cache", SimpleNamespace(tolerate_damage=lambda: None))
 
 
 class Sensor:
-    """Shows what the file `scene` in its folder says: a scene, a picture's path, or a fault."""
+    """Shows what the file `scene` in its folder says: a scene or a fault."""
 
     def __init__(self, folder):
         self._scene = folder / "scene"

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from edgeface.arrays import Image
-from edgeface.door.people.portraits import encode, portrait, shrink
+from edgeface.door.people.portraits import encode, portrait, same_place, shrink
 from edgeface.door.reports import Pictures
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ class VisitCamera:
         if not faces:
             return
         face = faces[0] if len(faces) == 1 else None
-        if t - self._seen_at > GONE_SECONDS or not _continues(self._face, face):
+        if t - self._seen_at > GONE_SECONDS or not same_place(self._face, face):
             self._pictures.clear()
         self._face, self._seen_at = face, t
         if not self._pictures or t - self._taken_at >= SECONDS_APART:
@@ -45,9 +45,3 @@ class VisitCamera:
         pictures = Pictures(tuple(map(encode, self._pictures)), one_face=self._face is not None)
         self._pictures.clear()
         return pictures
-
-
-def _continues(before: Face | None, now: Face | None) -> bool:
-    if before is None or now is None:
-        return before is now
-    return math.dist(before.box[:2], now.box[:2]) < before.box[2] / 2

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from edgeface.door.config_file import Places
 from edgeface.door.people.names import name_key
-from edgeface.door.people.rules import read_rules
+from edgeface.door.people.rules import read_rules, sole_use
 from edgeface.errors import EdgefaceError
 from edgeface.hardware import clock
 
@@ -34,14 +34,20 @@ class Admission:
             return None
         if rule.revoked:
             return "revoked"
-        if rule.depends_on_time and not self.clock_is_set():
+        if rule.depends_on_time and not self._clock_can_be_believed():
             return "clock_not_set"
         time.tzset()  # the time zone may have been set since the daemon started
         return rule.refusal_at(datetime.now())
 
-    def clock_is_set(self) -> bool:
-        self._clock_is_set = self._clock_is_set or clock.is_synchronised()
-        return self._clock_is_set
+    def problem(self) -> str | None:
+        """What is keeping people out who ought to get in."""
+        try:
+            rules = read_rules(self._places.rules).values()
+        except EdgefaceError as error:
+            return str(error)
+        if any(rule.depends_on_time for rule in rules) and not self._clock_can_be_believed():
+            return "the clock is not synchronised, so people with hours or dates are refused"
+        return None
 
     def is_suspended(self) -> bool:
         return self._suspended_unsaved or os.path.lexists(self._places.suspension)
@@ -49,14 +55,13 @@ class Admission:
     def set_suspended(self, suspended: bool) -> None:
         """Raises OSError if this cannot be saved; a suspension then lasts until the daemon ends."""
         self._suspended_unsaved = suspended
-        if suspended:
-            self._places.state.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._places.suspension.touch(mode=0o600)
-        else:
-            self._places.suspension.unlink(missing_ok=True)
+        with sole_use(self._places.state):
+            if suspended:
+                self._places.suspension.touch(mode=0o600)
+            else:
+                self._places.suspension.unlink(missing_ok=True)
         self._suspended_unsaved = False
-        folder = os.open(self._places.state, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+
+    def _clock_can_be_believed(self) -> bool:
+        self._clock_is_set = self._clock_is_set or clock.is_synchronised()
+        return self._clock_is_set

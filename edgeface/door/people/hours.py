@@ -58,6 +58,13 @@ def parse_hours(text: str) -> Hours:
     return Hours(_parse_days(match[1] or "daily", text), start, end)
 
 
+def parse_date(text: str) -> date:
+    try:
+        return datetime.strptime(text.strip(), "%Y-%m-%d").date()
+    except ValueError as error:
+        raise InputError(f"{text!r} is not a date. Write year-month-day: 2027-03-01.") from error
+
+
 def _parse_days(spans: str, text: str) -> frozenset[int]:
     def number(word: str) -> int:
         for day, name in enumerate(DAYS):

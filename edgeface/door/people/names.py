@@ -16,10 +16,10 @@ def name_key(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
-def safe_id(name: str) -> str:
+def safe_id(name: str, salt: str = "") -> str:
     """Letters, digits and `_` only, and different for names that simplify alike."""
     plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()
-    digest = hashlib.sha256(name.encode(errors="surrogatepass")).hexdigest()[:10]
+    digest = hashlib.sha256((salt + name).encode(errors="surrogatepass")).hexdigest()[:10]
     return f"{'_'.join(re.findall('[a-z0-9]+', plain))[:32]}_{digest}".lstrip("_")
 
 
@@ -40,14 +40,13 @@ def check_name(name: str) -> str:
     return name
 
 
-def find_name(typed: str, known: Iterable[str]) -> str | None:
-    return next((name for name in known if name_key(name) == name_key(typed)), None)
-
-
-def require_name(typed: str, known: list[str], remedy: str = "") -> str:
+def require_name(typed: str, known: Iterable[str], remedy: str = "") -> str:
     """The known spelling of a name. A typing slip must never look like a revocation."""
-    if name := find_name(typed, known):
-        return name
-    close = get_close_matches(typed, known, n=1)
+    others = []
+    for name in known:
+        if name_key(name) == name_key(typed):
+            return name
+        others.append(name)
+    close = get_close_matches(typed.title(), others, n=1)
     hint = f"Did you mean {close[0]!r}?" if close else "`edgeface people` lists the names."
     raise InputError(f"Nobody here is called {typed!r}. {hint} {remedy}".rstrip())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 import cv2
@@ -13,6 +14,13 @@ if TYPE_CHECKING:
 
 MARGIN = 0.8  # face widths on each side: room for training to find the face again
 LONGEST_SIDE = 640
+
+
+def same_place(before: Face | None, now: Face | None) -> bool:
+    """Whether a face, or the lack of one, is where it was a moment ago."""
+    if before is None or now is None:
+        return before is now
+    return math.dist(before.box[:2], now.box[:2]) < 0.75 * before.box[2]
 
 
 def portrait(frame: Image, face: Face) -> Image:

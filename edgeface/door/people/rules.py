@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,10 @@ class Rule:
     def depends_on_time(self) -> bool:
         return bool(self.hours or self.first or self.last)
 
+    @property
+    def is_empty(self) -> bool:
+        return not (self.revoked or self.depends_on_time)
+
     def refusal_at(self, now: datetime) -> str | None:
         """`now` is local time. Hours that run past midnight count for the day they began on."""
         days = [day for hours in self.hours if (day := hours.began_on(now))]
@@ -37,6 +41,15 @@ class Rule:
         if not any(first <= day <= last for day in days or [now.date()]):
             return "outside_dates"
         return "outside_hours" if self.hours and not days else None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "revoked": self.revoked,
+            "hours": [str(hours) for hours in self.hours],
+            "first": self.first and self.first.isoformat(),
+            "last": self.last and self.last.isoformat(),
+        }
 
     def __str__(self) -> str:
         limits = [*map(str, self.hours)]
@@ -63,24 +76,34 @@ def read_rules(path: Path) -> dict[str, Rule]:
 
 
 @contextmanager
-def editing_rules(path: Path) -> Iterator[dict[str, Rule]]:
-    """Read, change and save the rules, one command at a time."""
-    path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
+def sole_use(state: Path) -> Iterator[None]:
+    """Change the rules or the models alone, and so that a power cut cannot undo it."""
+    state.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder = os.open(state, os.O_RDONLY)
     try:
         fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
+def change_rule(path: Path, name: str, **changes: Any) -> Rule:
+    """Change some fields of one person's rule, and return it as saved."""
+    with sole_use(path.parent):
         rules = read_rules(path)
-        yield rules
-        people = [_to_json(rule) for rule in rules.values() if rule != Rule(rule.name)]
+        rule = rules[name_key(name)] = replace(rules.get(name_key(name), Rule(name)), **changes)
+        if rule.first and rule.last and rule.last < rule.first:
+            raise InputError(f"The last day, {rule.last}, is before the first, {rule.first}.")
+        people = [rule.to_json() for rule in rules.values() if not rule.is_empty]
         try:
             write_private(path, json.dumps({"version": VERSION, "people": people}).encode())
         except OSError as error:
             raise EdgefaceError(
-                f"Nothing has changed: cannot write {path} ({error.strerror})."
+                f"Nothing has changed: cannot write {path} ({error.strerror}). Until that is "
+                "mended, `sudo systemctl stop edgeface` keeps every face out."
             ) from error
-        os.fsync(folder)  # or a power cut could bring the old rules back
-    finally:
-        os.close(folder)
+    return rule
 
 
 def _from_json(
@@ -88,13 +111,3 @@ def _from_json(
 ) -> Rule:
     first_day, last_day = (date.fromisoformat(day) if day else None for day in (first, last))
     return Rule(name, revoked is not False, tuple(map(parse_hours, hours)), first_day, last_day)
-
-
-def _to_json(rule: Rule) -> dict[str, Any]:
-    return {
-        "name": rule.name,
-        "revoked": rule.revoked,
-        "hours": [str(hours) for hours in rule.hours],
-        "first": rule.first and rule.first.isoformat(),
-        "last": rule.last and rule.last.isoformat(),
-    }

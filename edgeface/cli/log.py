@@ -1,0 +1,68 @@
+import math
+import sys
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from edgeface.cli.door_options import ConfigOption, JsonOption, own_places
+from edgeface.errors import InputError
+
+SCREENFUL = 40
+
+
+def log(
+    person: Annotated[str | None, typer.Option(metavar="NAME", help="Only this person.")] = None,
+    event: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KIND", help="Only granted, denied, door_forced... May be repeated."),
+    ] = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="TIME", help="2027-03-01, '2027-03-01 18:30', 12h or 7d.")
+    ] = None,
+    until: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Likewise. A date includes its day.")
+    ] = None,
+    last: Annotated[
+        int | None,
+        typer.Option(
+            "--last",
+            "-n",
+            min=0,
+            max=10**9,
+            metavar="N",
+            help=f"The last N rows.  [default: {SCREENFUL}; all with --since, --json or --csv]",
+        ),
+    ] = None,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Wait for new rows.")] = False,
+    as_json: JsonOption = False,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, for a spreadsheet.")] = False,
+    config: ConfigOption = None,
+) -> None:
+    """Show or export the audit log."""
+    from edgeface.door.audit import export
+    from edgeface.door.audit.search import Search, parse_moment
+
+    if as_json and as_csv:
+        raise InputError("Choose one of --json and --csv.")
+    places = own_places(config)
+    search = Search(
+        places.audit_log,
+        person,
+        event or (),
+        parse_moment(since) if since else -math.inf,
+        parse_moment(until, end_of_day=True) if until else math.inf,
+    )
+    if last is None and not (since or as_json or as_csv):
+        last = SCREENFUL
+    as_text = partial(export.as_text, snapshots=places.snapshots)
+    render = export.as_json if as_json else export.as_csv if as_csv else as_text
+    if as_csv:
+        sys.stdout.buffer.write(export.CSV_HEADING.encode())
+    found = False
+    for rows in search.pages(last, follow):
+        sys.stdout.buffer.write(render(rows).encode())
+        sys.stdout.buffer.flush()
+        found = True
+    if not found:
+        print(f"No events to show in {places.audit_log}.", file=sys.stderr)

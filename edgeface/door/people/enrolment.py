@@ -1,0 +1,60 @@
+"""Enrolment from a camera: the same steps inside the daemon and without it."""
+
+import math
+from collections.abc import Generator, Iterable
+
+from edgeface.arrays import Image
+from edgeface.door.config import Config
+from edgeface.door.control import Message
+from edgeface.door.people.names import check_name
+from edgeface.door.people.photos import add_photos
+from edgeface.door.people.portraits import encode
+from edgeface.door.people.sitting import Sitting
+from edgeface.errors import EdgefaceError
+from edgeface.kernel_cache import tolerate_damage
+
+LONGEST_SECONDS = 90.0
+NO_FRAMES_SECONDS = 15.0
+SEARCH_SECONDS = 0.5
+LEAST_PICTURES = 3
+
+
+def enrol_from(
+    frames: Iterable[tuple[float, Image | None]], name: str, config: Config
+) -> Generator[Message, None, None]:
+    """Yields `{"advice": ...}` as it goes, and at last `{"folder": ..., "photos": ...}`."""
+    name = check_name(name)
+    tolerate_damage()
+    from edgeface.vision.finder import find_faces
+    from edgeface.vision.tracker import Tracker
+
+    tracker, sitting = Tracker(config.settings.recognition.min_face), Sitting()
+    began = last_frame = None
+    advice = None
+    advised_at = searched_at = -math.inf
+    for t, frame in frames:
+        if began is None or last_frame is None:
+            began = last_frame = t
+        if frame is not None:
+            last_frame = t
+            faces = list(tracker.update(frame, t).values())
+            if t - searched_at >= SEARCH_SECONDS:  # the tracker is slow to notice a second face
+                searched_at, everyone = t, find_faces(frame)
+                faces = everyone if len(everyone) > 1 else faces
+            sitting.see(frame, t, faces)
+        elif t - last_frame > NO_FRAMES_SECONDS:
+            raise EdgefaceError("The camera sends no frames. `edgeface doctor` checks it.")
+        if sitting.finished or t - began > LONGEST_SECONDS:
+            break
+        # Repeated each second, which is how the daemon finds out that its caller has gone.
+        if sitting.advice != advice or t - advised_at >= 1:
+            advice, advised_at = sitting.advice, t
+            yield {"advice": advice}
+    pictures = sitting.pictures
+    if len(pictures) < LEAST_PICTURES:
+        raise EdgefaceError(
+            f"Too few sharp, different pictures of a face ({len(pictures)} of at least "
+            f"{LEAST_PICTURES}), so nothing was kept. Stand closer, in more light, and move slowly."
+        )
+    folder = add_photos(config.places, name, [encode(picture) for picture in pictures])
+    yield {"folder": str(folder), "photos": len(pictures)}

@@ -1,0 +1,59 @@
+"""Erasing a person from the door's files."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from edgeface.door.audit.snapshots import Snapshots
+from edgeface.door.config_file import Places
+from edgeface.door.control import NotRunningError, ask
+from edgeface.door.people.household import photo_folders
+from edgeface.door.people.names import name_key
+from edgeface.door.people.rules import change_rule, sole_use
+from edgeface.errors import EdgefaceError, InputError
+from edgeface.kernel_cache import tolerate_damage
+
+
+def erase_person(places: Places, name: str) -> Iterator[str]:
+    """Yields what has been done, step by step. Running it again finishes what was cut short."""
+    # First, and for good: a model trained on photos kept elsewhere must not let them back in.
+    change_rule(places.rules, name, revoked=True, hours=(), first=None, last=None)
+    yield f"Revoked {name}."
+    for spelling, folder in photo_folders(places).items():
+        if name_key(spelling) == name_key(name):
+            shutil.rmtree(folder)
+            yield f"Deleted {folder}."
+    if visits := Snapshots(places.snapshots).drop_person(name):
+        yield f"Deleted the snapshots of {visits} visit{'s' * (visits > 1)}."
+    failures = []
+    with sole_use(places.state):
+        for path in filter(Path.exists, (places.previous_model, places.model)):
+            try:
+                yield from _erase_from_model(path, name)
+            except InputError as error:
+                failures.append(str(error))
+    if not places.model.exists():
+        with suppress(NotRunningError):
+            list(ask(places.socket, {"command": "drop_model"}))
+    if failures:
+        raise EdgefaceError(
+            f"Templates may remain: {'; '.join(failures)}. Delete that file, or mend it and "
+            "erase again."
+        )
+
+
+def _erase_from_model(path: Path, name: str) -> Iterator[str]:
+    tolerate_damage()
+    from edgeface.model import artifact
+
+    model = artifact.load(path)
+    spellings = [other for other in model.names if name_key(other) == name_key(name)]
+    if len(spellings) == len(model.names):
+        path.resolve().unlink()
+        yield f"Deleted {path}, which held nobody else."
+    elif spellings:
+        for spelling in spellings:
+            model = model.without(spelling)
+        artifact.save(model, path.resolve())  # through a link, or its target would keep them
+        yield f"Removed the templates from {path}."

@@ -1,0 +1,12 @@
+"""Names and events as a terminal may show them."""
+
+
+def printable(text: str) -> str:
+    """Text that cannot move the cursor or forge a line."""
+    if text.isprintable():
+        return text
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def describe_event(event: str, person: str | None, reason: str | None) -> str:
+    return printable(" ".join(filter(None, [event, person, reason and f"({reason})"])))

@@ -1,0 +1,136 @@
+"""The running daemon: its pins, its model and its socket."""
+
+import signal
+import stat
+import subprocess
+import sys
+
+import pytest
+
+from edgeface.door.control import ask
+from edgeface.errors import InputError
+from tests.rig.door import BUTTON, CONTACT, INDICATOR, RELAY, wait_until
+from tests.rig.scripted import write_model
+
+
+def test_an_active_low_relay_needs_a_pull_up_and_never_sees_a_pulse(door):
+    door.config.write_text(door.config.read_text().replace("active-high", "active-low"))
+    for command in ("run", "lock"):
+        assert "external_pull_up" in door.command(command, status=2)
+    assert door.levels() == []
+    door.config.write_text(door.config.read_text() + "external_pull_up = true\n")
+    door.start().stop()
+    door.command("lock")
+    assert {level for _, level in door.levels()} == {1}
+    door.start().visit("Ana")
+    assert 0 in {level for _, level in door.levels()}
+
+
+@pytest.mark.parametrize("key", ["pin", "polarity"])
+def test_nothing_about_the_relay_is_guessed(door, key):
+    door.config.write_text(door.config.read_text().replace(f"\n{key} =", "\n#"))
+    assert f"lock.{key}" in door.command("run", status=2)
+
+
+def test_a_missing_gpio_chip_is_an_error(door):
+    door.configure(lock='chip = "elsewhere"')
+    assert "pinctrl-rp1" in door.command("run", status=1)
+
+
+def test_a_pin_that_does_not_exist_is_an_error(door):
+    door.configure(lock="contact_pin = 99")
+    assert "pin 99" in door.command("run", status=2)
+
+
+def test_a_second_daemon_cannot_have_the_pin_and_a_simulation_leaves_the_socket(door):
+    door.start()
+    assert "Another program" in door.command("run", status=1)
+    with door.spawn("run", "--simulate", stdout=subprocess.PIPE, stderr=subprocess.PIPE) as other:
+        assert "ready" in other.stdout.readline()
+        other.terminate()
+        assert "another daemon" in other.stderr.read()
+    assert not door.json("status")[0]["simulated"]
+
+
+def test_the_button_the_contact_and_the_indicator(door):
+    pins = f"contact_pin = {CONTACT}\nexit_button_pin = {BUTTON}\nindicator_pin = {INDICATOR}"
+    door.configure(lock=pins, hold=60)
+    door.ground(CONTACT)
+    door.start().show("prompt")
+    wait_until(lambda: len(door.levels(INDICATOR)) > 4)
+    assert not door.unlocked
+    door.ground(BUTTON)
+    door.expect("unlocked")
+    door.ground(CONTACT, False)
+    door.expect("door_opened")
+    door.ground(CONTACT)
+    assert door.expect("locked")["reason"] == "door_closed"
+    assert not door.unlocked
+
+
+def test_the_lock_command_reaches_a_running_daemon(door):
+    door.configure(hold=60)
+    door.start().visit("Ana")
+    door.command("lock")
+    assert door.expect("locked")["reason"] == "command"
+    assert not door.unlocked
+
+
+def test_the_lock_command_works_whatever_else_is_wrong_in_the_config(door):
+    door.configure(top="model = 3", lock="hold = -1", tables="[mqqt]")
+    assert f"GPIO {RELAY} is low" in door.command("lock")
+
+
+@pytest.mark.parametrize("command", ["lock", "status"])
+def test_quick_commands_import_nothing_heavy(door, command):
+    line = [sys.executable, "-X", "importtime", "-m", "edgeface", command, "--config", door.config]
+    door.configure(lock='chip = "none of this machine"')
+    imports = subprocess.run(line, capture_output=True, text=True).stderr
+    loaded = {row.rpartition("|")[2].strip() for row in imports.splitlines()}
+    assert "edgeface.door.control" in loaded
+    assert not loaded & {"numba", "cv2", "numpy", "pydantic", "rich"}
+
+
+def test_sighup_reloads(door):
+    door.start().process.send_signal(signal.SIGHUP)
+    door.expect("model_loaded")
+    assert door.visit("Ana")["event"] == "granted"
+
+
+def test_a_reload_refuses_a_model_that_is_unfit_for_a_door(door):
+    door.start()
+    write_model(door.model, ["stranger"], unfit="it has no threshold")
+    assert "no threshold" in door.expect("model_rejected")["reason"]
+    assert door.visit("stranger")["event"] == "denied"
+
+
+def test_a_new_door_lets_people_out_while_it_waits_for_its_first_model(door):
+    door.model.unlink()
+    door.configure(lock=f"exit_button_pin = {BUTTON}")
+    door.start()
+    assert door.json("status")[0]["model_checksum"] is None
+    door.ground(BUTTON)
+    door.expect("unlocked")
+    write_model(door.model)
+    door.expect("model_loaded")
+    assert door.visit("Ana")["event"] == "granted"
+
+
+def test_status(door):
+    assert "not running" in door.command("status", status=1)
+    door.start().visit("stranger")
+    wait_until(lambda: door.json("status")[0]["frame_rate"] > 0)
+    printed = door.command("status")
+    for part in ("picamera", "frames a second", "locked", "2 people", "denied (unknown)"):
+        assert part in printed
+
+
+def test_the_socket_is_the_owners_and_has_no_way_to_unlock(door):
+    door.start().visit("stranger")
+    socket = door.state / "control.sock"
+    assert stat.S_IMODE(socket.stat().st_mode) == 0o600
+    for request in [{"command": "unlock"}, {"command": "enrol", "name": 3}, []] * 5:
+        with pytest.raises(InputError):
+            list(ask(socket, request))
+    assert next(ask(socket, {"command": "status"}))["locked"]
+    assert next(ask(socket, {"command": "picture"}))["jpeg"].startswith("/9j/")
