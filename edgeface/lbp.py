@@ -11,11 +11,11 @@ lives in another.
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 from numba import njit
 
 from edgeface.arrays import Array, Image
+from edgeface.resize import fit_crop
 
 MAX_FEATURES = 1 << 16  # a projection's int32 sums cannot overflow below this
 TONE_WHITE = 8191  # four of these still fit an int16, as a [1 2 1] smoothing needs
@@ -106,16 +106,18 @@ class Lbp:
         self.labels = _labels(params.uniform)
         self.first_bins, self.levels = _windows(params)
         self.mirrored_from = params.size[0] // 2 if params.folded else params.size[0]
-        self._blurs = np.array(params.smooth, np.int64), np.array(params.background, np.int64)
+        self._smooth = np.array(params.smooth, np.int64)
+        self._background = np.array(params.background, np.int64)
         self._margin, self._length = params.margin, params.length
 
     def features(self, crop: Image) -> Image:
         """A grey crop of any size to `params.length` bytes."""
         crop = fit_crop(crop, self.params.size)
-        codes = _code_images(crop, self._margin, self.tone, *self._blurs, self.taps)
+        codes = _code_images(
+            crop, self._margin, self.tone, self._smooth, self._background, self.taps
+        )
         if self.params.grid is None:
-            plain = codes[:, :, : crop.shape[1]].ravel()
-            return self.labels[0][plain] if self.params.uniform else plain
+            return self.labels[0][codes] if self.params.uniform else codes
         return _histograms(
             codes, self.labels, self.mirrored_from, self.first_bins, self.levels, self._length
         )
@@ -126,18 +128,6 @@ class Lbp:
         for row, crop in zip(rows, crops, strict=True):
             row[:] = self.features(crop)
         return rows
-
-
-def fit_crop(crop: Image, size: tuple[int, int]) -> Image:
-    """Resize a grey crop to (width, height)."""
-    if crop.ndim != 2 or crop.dtype != np.uint8 or not crop.size:
-        raise ValueError(f"a crop must be grey uint8 pixels, not {crop.dtype} {crop.shape}")
-    fitted: Array = crop
-    # Halving averages every pixel in, as INTER_AREA would, at a fraction of its cost.
-    while (shape := fitted.shape[::-1]) != size:
-        step = max(size[0], shape[0] // 2), max(size[1], shape[1] // 2)
-        fitted = cv2.resize(fitted, step, interpolation=cv2.INTER_LINEAR)
-    return np.ascontiguousarray(fitted)
 
 
 def _tone_curve(gamma: float) -> Array:
@@ -191,8 +181,9 @@ def _windows(params: LbpParams) -> tuple[Array, Image]:
 def _code_images(
     crop: Image, margin: int, tone: Array, smooth: Array, background: Array, taps: Array
 ) -> Image:
-    """Codes as (radii, height, width + 2 margin); the columns past `width` mean nothing."""
-    height, stride = crop.shape[0], crop.shape[1] + 2 * margin
+    """The code images, one radius after another, as one vector."""
+    height, width = crop.shape
+    stride = width + 2 * margin
     image = _blur(_tone_and_pad(crop, margin, tone), smooth, stride)
     if background.size:
         coarse = _blur(image, background, stride)
@@ -202,14 +193,18 @@ def _code_images(
             image[i] = fine[i] - coarse[i]
 
     centre = (margin - smooth.sum() - background.sum()) * (stride + 1)
-    codes = np.zeros((len(taps), height * stride), np.uint8)
+    codes = np.empty(len(taps) * crop.size, np.uint8)
+    out = np.zeros(height * stride - 2 * margin, np.uint8)  # with the margins between its rows
     for radius in range(len(taps)):
-        out = codes[radius, : height * stride - 2 * margin]
         if taps.shape[2] == 1:
             _compare_pixels(image, centre, stride, taps[radius], out)
         else:
             _compare_interpolated(image, centre, stride, taps[radius], out)
-    return codes.reshape(len(taps), height, stride)
+        for y in range(height):
+            row, padded_row = codes[(radius * height + y) * width :], out[y * stride :]
+            for x in range(width):
+                row[x] = padded_row[x]
+    return codes
 
 
 @njit(cache=True, nogil=True)
@@ -274,10 +269,11 @@ def _histograms(
 ) -> Image:
     counts = np.zeros(length, np.uint32)
     plain, mirrored = labels[0], labels[1]
-    for radius in range(len(codes)):
-        tally = counts[radius * (length // len(codes)) :]
+    images = codes.reshape(-1, *first_bins.shape)
+    for radius in range(len(images)):
+        tally = counts[radius * (length // len(images)) :]
         for y in range(len(first_bins)):
-            row, first = codes[radius, y], first_bins[y]
+            row, first = images[radius, y], first_bins[y]
             # Unsigned indices spare Numba's check for negative ones.
             for x in range(np.uint64(mirrored_from)):
                 tally[np.uint64(first[x] + plain[row[x]])] += 1

@@ -4,10 +4,12 @@ import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
+from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 from scipy.ndimage import map_coordinates
 
-from edgeface.lbp import Lbp, LbpParams, fit_crop
+from edgeface.lbp import Lbp, LbpParams
+from edgeface.resize import fit_crop
 from tests.models import LBP_VARIANTS, awkward_crops
 
 CLOCKWISE = [(0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0)]
@@ -97,6 +99,13 @@ def test_resizing_averages_noise_away_and_keeps_the_picture(size):
     noisy = scene + awkward_crops(size)[1] * 4
     expected = cv2.resize(scene + 4, (56, 64), interpolation=cv2.INTER_LINEAR)
     assert np.abs(fit_crop(noisy, (56, 64)) - expected.astype(int)).mean() < 2
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.integers(1, 150), st.integers(1, 150), st.sampled_from([0, 1, 254, 255]))
+def test_a_flat_picture_of_any_size_keeps_its_level(width, height, level):
+    fitted = fit_crop(np.full((height, width), level, np.uint8), (7, 9))
+    assert fitted.shape == (9, 7) and (fitted == level).all()
 
 
 @pytest.mark.parametrize(
