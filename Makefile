@@ -1,13 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-arm test-vm lint
 
 demo: .venv/demo.installed
 	$(BIN)/edgeface demo
 
 test: .venv/dev.installed
 	$(BIN)/pytest
+
+# Both emulate arm64 and fetch Debian's packages: see docs/install.md.
+test-arm: .venv/dev.installed
+	$(BIN)/pytest --capture=no tests/emulated/check_arm.py
+
+test-vm: .venv/dev.installed
+	$(BIN)/pytest --capture=no --exitfirst --verbose tests/emulated/check_vm.py
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .
