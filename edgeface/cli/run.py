@@ -32,6 +32,7 @@ def run(
 
     logging.basicConfig(format="edgeface: %(message)s")
     loaded = load_config(config, model)
+    loaded.places.act_as_owner()
     sources = choose_sources(loaded, source or [])
     serve(
         loaded,

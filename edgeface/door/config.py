@@ -116,7 +116,10 @@ def _describe(problem: Any) -> str:
         return f"{key}: must be a table, headed [{key}]"
     if problem["type"] == "string_pattern_mismatch":
         return f"{key}: must be a host name or address, with no mqtt:// in front"
-    if key == "version":
+    if problem["type"] in ("int_type", "float_type", "bool_type") and type(problem["input"]) is str:
+        kind = "true or false" if problem["type"] == "bool_type" else "a number"
+        return f"{key}: must be {kind}, without quotes"
+    if key == "version" and type(problem["input"]) is int:
         return "version: this config is for a later edgeface; this one reads version 1"
     return f"{key}: {problem['msg'].removeprefix('Value error, ')}"
 

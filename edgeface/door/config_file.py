@@ -76,7 +76,8 @@ class ConfigFile:
 
     def resolve(self, text: str) -> Path:
         """A path in the config is relative to the config's own folder."""
-        return (self.path.parent if self.path else Path()).absolute() / Path(text).expanduser()
+        folder = self.path.parent if self.path else Path()
+        return Path.home() / text[2:] if text.startswith("~/") else folder.absolute() / text
 
     def places(self, model: Path | None = None) -> Places:
         if self.path and self.path.resolve() == SYSTEM_CONFIG.resolve():
@@ -117,6 +118,6 @@ def read_config_file(path: Path | None) -> ConfigFile:
         raise InputError(f"{chosen} is not UTF-8 text. Save it again as UTF-8.") from error
     except (ValueError, RecursionError) as error:
         raise InputError(
-            f"{chosen} is not valid TOML: {error}. Text goes in straight quotes, and a setting "
-            "is written `key = value`."
+            f"{chosen} is not valid TOML: {error}. A setting is written `key = value` on a line "
+            "of its own, with plain spaces, and text in straight quotes."
         ) from error

@@ -161,6 +161,8 @@ class Daemon:
         notify("READY=1")
         self._announce("ready")
         self.latest_frame = None
+        self._frames, self._counting_since = 0, time.monotonic()
+        self._chores_due = self._counting_since + CHORE_SECONDS
         for t, frame in feed:
             if not feed.live and t >= lock.policy.relock_at:
                 lock.catch_up(t)

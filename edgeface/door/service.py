@@ -14,7 +14,7 @@ from edgeface.door.reports import Listener, Outbox
 from edgeface.door.requests import Requests
 from edgeface.errors import InputError
 from edgeface.hardware.cameras.clip import open_clip
-from edgeface.hardware.cameras.source import Source, parse_source
+from edgeface.hardware.cameras.source import Source, is_file, parse_source
 from edgeface.hardware.notify import notify
 from edgeface.hardware.pins import Pins
 
@@ -71,7 +71,7 @@ def serve(
 def choose_sources(config: Config, given: list[str]) -> list[Source]:
     """`--source`, else the config's camera. Every file is tried before the first is played."""
     configured = config.settings.camera.source
-    if not given and configured and (file := config.file.resolve(configured)).is_file():
+    if not given and configured and is_file(file := config.file.resolve(configured)):
         configured = str(file)
     sources = [parse_source(text) for text in given] or [parse_source(configured)]
     for source in sources[:-1]:

@@ -3,6 +3,7 @@ import sys
 import time
 from contextlib import closing
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import cv2
 import numpy as np
@@ -67,8 +68,9 @@ def test_one_picture_comes_out_of_every_source_alike(clip, stream, sensor, monke
         for text in (str(clip), f"rtsp://{LOGIN}@{stream.address}/door", "picamera")
     ]
     # No webcam can be made here. A file stands in for the device, behind the same OpenCV calls.
-    real = cv2.VideoCapture
-    monkeypatch.setattr(capture.cv2, "VideoCapture", lambda device, backend: real(str(clip)))
+    file = cv2.VideoCapture(str(clip))
+    webcam = Mock(wraps=file, read=lambda: time.sleep(1 / FPS) or file.read())
+    monkeypatch.setattr(capture.cv2, "VideoCapture", lambda device, backend: webcam)
     frames.append(first_frame("usb:0"))
     for frame in frames:
         assert (frame.shape, frame.dtype) == (card().shape, np.uint8)
@@ -162,7 +164,13 @@ def test_reopening_backs_off():
 def test_a_slow_camera_clock_or_restarted_stamps_are_no_backlog():
     backlog = Backlog()
     ages = [backlog.age(second % 50_000 * 0.9995, second) for second in range(100_000)]
-    assert max(ages) < 0.01
+    assert max(ages[3:]) < 0.01
+
+
+def test_frames_that_piled_up_while_a_stream_opened_are_not_fresh():
+    backlog = Backlog()
+    ages = [backlog.age(n / 10, 100 + max(n / 10, 3 + n / 1000)) for n in range(50)]
+    assert min(ages[:30]) > STALE_SECONDS > max(ages[32:])
 
 
 @pytest.mark.parametrize("rotation", [0, 90, 180, 270])

@@ -1,5 +1,6 @@
 """picamera2 as its source documents it, including the ways in which it hangs."""
 
+import atexit
 import time
 from contextlib import contextmanager
 from types import SimpleNamespace
@@ -23,6 +24,7 @@ class Picamera2:
         if Picamera2.in_use:
             raise RuntimeError("Camera __init__ sequence did not complete.") from OSError("busy")
         Picamera2.in_use = True
+        atexit.register(self.close)
         self._config = None
         self._started = self._job_queued = False
 
@@ -47,11 +49,12 @@ class Picamera2:
         assert wait, "this capture could block for ever"
         time.sleep(self._config["controls"]["FrameDurationLimits"][0] / 1e6)
         main = self._config["main"]
+        self._job_queued = True
         picture = self.sensor.expose(main["size"])
         if picture is None:
-            self._job_queued = True
             time.sleep(wait)
             raise TimeoutError
+        self._job_queued = False
         height, width = picture.shape[:2]
         channels = CHANNELS[main["format"]]
         buffer = np.zeros((height, width + 64 - width % 64, len(channels)), np.uint8)

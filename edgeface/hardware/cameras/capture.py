@@ -29,14 +29,18 @@ class Backlog:
     def __init__(self) -> None:
         self._least_delay = math.inf
         self._stamp = self._arrival = 0.0
+        self._caught_up = False
 
     def age(self, stamp: float, arrival: float) -> float:
+        if self._arrival and not self._caught_up:
+            # What piled up while the stream was being opened comes far faster than it was filmed.
+            self._caught_up = 3 * (arrival - self._arrival) > stamp - self._stamp
         if stamp <= self._stamp:  # the stamps began again, or there are none
             self._least_delay = math.inf
         allowance = CLOCK_DRIFT * (arrival - self._arrival)
         self._least_delay = min(self._least_delay + allowance, arrival - stamp)
         self._stamp, self._arrival = stamp, arrival
-        return arrival - stamp - self._least_delay
+        return arrival - stamp - self._least_delay if self._caught_up else math.inf
 
 
 class OpenCVCamera:

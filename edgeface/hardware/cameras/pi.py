@@ -1,5 +1,6 @@
 """A Raspberry Pi camera module, through picamera2."""
 
+import atexit
 import time
 
 from edgeface.arrays import Image
@@ -33,6 +34,7 @@ class PiCamera:
                 f"cannot open the Pi camera ({error.__cause__ or error}); "
                 "check its cable, and that no other program uses it"
             ) from error
+        atexit.unregister(self._camera.close)  # with a dead camera, it would hang the exit
         frame_time = 1_000_000 // settings.fps
         controls = {
             "FrameDurationLimits": (frame_time, max(frame_time, LONGEST_FRAME_MICROSECONDS)),

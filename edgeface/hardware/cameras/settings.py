@@ -11,7 +11,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 class CameraSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
-    source: str | None = Field(default=None, repr=False)  # a URL may hold a password
+    source: str | None = Field(default=None, min_length=1, repr=False)  # it may hold a password
     size: Annotated[tuple[Side, Side], Strict(False)] = (640, 480)
     fps: int = Field(default=15, ge=5, le=60)
     rotation: Literal[0, 90, 180, 270] = 0

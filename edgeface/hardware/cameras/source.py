@@ -1,5 +1,6 @@
 """What a `--source` names."""
 
+import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -35,10 +36,14 @@ def parse_source(text: str | None) -> Source:
         # further on means that what looks like the host may be the first half of a password.
         host = "camera" if "@" in rest else authority.rpartition("@")[2]
         return Source("network", f"{scheme}://{host}", f"{scheme}://{authority}{rest}")
-    path = Path(text).expanduser()
-    if path.is_file():
+    if is_file(Path(text)):
         # Absolute, or FFmpeg would take the start of `12:30.mp4` for a protocol.
-        return Source("file", text, str(path.absolute()))
+        return Source("file", text, str(Path(text).absolute()))
     if re.search(r"[@?=]|:/", text):  # a mistyped URL, which may hold a password
         raise InputError(f"The source is neither a file nor a URL that edgeface reads. {CHOICES}")
-    raise InputError(f"There is no video file {text}. {CHOICES}")
+    raise InputError(f"There is no video file {text} that this user may read. {CHOICES}")
+
+
+def is_file(path: Path) -> bool:
+    """`Path.is_file` may raise, and its message would quote what could be a URL."""
+    return "\0" not in str(path) and os.access(path, os.R_OK) and path.is_file()
