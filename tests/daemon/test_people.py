@@ -197,6 +197,9 @@ def test_a_visits_pictures_never_mix_two_people():
     camera = VisitCamera()
     for step, left in enumerate([0, 2, 4, 90, 92]):
         camera.watch(SHARP, step / 2, [face(left=left)])
-    assert len(camera.develop().jpegs) == 2
-    camera.watch(SHARP, 3, [face(left=0), face(left=90)])
+    pictures = camera.develop()  # which may be for the one who has just left
+    assert (len(pictures.jpegs), pictures.one_face) == (2, False)
+    camera.watch(SHARP, 10, [face()])
+    assert camera.develop().one_face
+    camera.watch(SHARP, 20, [face(left=0), face(left=90)])
     assert not camera.develop().one_face

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from edgeface.arrays import Image
 from edgeface.door.people.portraits import encode, portrait, same_place, shrink
+from edgeface.door.policy import ABSENCE_SECONDS
 from edgeface.door.reports import Pictures
 
 if TYPE_CHECKING:
@@ -25,14 +26,16 @@ class VisitCamera:
         self._face: Face | None = None
         """The one face in the pictures; None if there are several."""
 
-        self._seen_at = self._taken_at = -math.inf
+        self._now = self._seen_at = self._taken_at = self._other_seen_at = -math.inf
 
     def watch(self, frame: Image, t: float, faces: Sequence[Face]) -> None:
+        self._now = t
         if not faces:
             return
         face = faces[0] if len(faces) == 1 else None
         if t - self._seen_at > GONE_SECONDS or not same_place(self._face, face):
             self._pictures.clear()
+            self._other_seen_at = self._seen_at
         self._face, self._seen_at = face, t
         if not self._pictures or t - self._taken_at >= SECONDS_APART:
             self._pictures.append(portrait(frame, face) if face else shrink(frame))
@@ -42,6 +45,8 @@ class VisitCamera:
         """Hand over the pictures so far, and forget them."""
         if not self._pictures:
             return None
-        pictures = Pictures(tuple(map(encode, self._pictures)), one_face=self._face is not None)
+        # A refusal can follow its visitor's leaving, when someone else is in the picture already.
+        alone = self._face is not None and self._now - self._other_seen_at > ABSENCE_SECONDS + 1
+        pictures = Pictures(tuple(map(encode, self._pictures)), one_face=alone)
         self._pictures.clear()
         return pictures

@@ -44,7 +44,7 @@ def adopt_visit(places: Places, name: str, number: int) -> tuple[Path, int]:
     snapshots = Snapshots(places.snapshots)
     pictures = snapshots.faces(row.snapshot)
     if not pictures:
-        raise InputError(f"Several faces were in view during visit {number}. Choose another.")
+        raise InputError(f"Visit {number} may show more than one person. Choose another.")
     folder = add_photos(places, name, [picture.read_bytes() for picture in pictures])
     snapshots.drop(row.snapshot)  # moved, so that erasing the person finds them
     return folder, len(pictures)
