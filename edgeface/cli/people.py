@@ -18,9 +18,10 @@ def people(
     """List who is in a model, and when each may come in."""
     import json
 
-    from edgeface.door.people.household import roll_call
+    from edgeface.door.people.household import roll_call, with_running_model
 
-    entries = roll_call(read_config_file(config).places(model), need_model=model is not None)
+    places = read_config_file(config).places(model)
+    entries = roll_call(places if model else with_running_model(places), need_model=bool(model))
     width = max((len(printable(entry.name)) for entry in entries), default=0)
     for entry in entries:
         if as_json:

@@ -148,7 +148,7 @@ class Daemon:
             "simulated": self.simulated,
             "door_open": policy.door_open if policy else None,
             "suspended": self._suspended,
-            "model": str(self.models.path),
+            "model": str(self.models.path.absolute()),
             "model_checksum": loaded.model.checksum if loaded else None,
             "model_problem": self._model_problem,
             "model_attempts": attempts,

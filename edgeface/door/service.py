@@ -13,7 +13,7 @@ from edgeface.door.people.admission import Admission
 from edgeface.door.reports import Listener, Outbox
 from edgeface.door.requests import Requests
 from edgeface.errors import InputError
-from edgeface.hardware.cameras.clip import open_clip
+from edgeface.hardware.cameras.feed import open_feed
 from edgeface.hardware.cameras.source import Source, is_file, parse_source
 from edgeface.hardware.notify import notify
 from edgeface.hardware.pins import Pins
@@ -79,7 +79,7 @@ def choose_sources(config: Config, given: list[str]) -> list[Source]:
             raise InputError(f"{source.name} is a camera and never ends, so it must come last.")
     for source in sources:
         if source.kind == "file":
-            open_clip(source).release()
+            open_feed(source, config.settings.camera).close()
     return sources
 
 

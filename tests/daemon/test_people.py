@@ -121,12 +121,14 @@ def test_erasing_says_when_a_model_could_not_be_cleaned(tmp_path):
 
 
 def test_erasing_asks_first_and_the_last_person_takes_the_model_along(door):
-    write_model(door.model, ["Ana"])
-    door.start()
+    door.model.unlink()
+    model = write_model(door.folder / "not-the-configs.onnx", ["Ana"])
+    door.start("--model", model)
+    assert door.command("people") == "Ana  any time\n"
     door.command("erase", "Ana", input="n\n", status=1)
-    assert door.model.exists()
+    assert model.exists()
     door.command("erase", "Ana", input="y\n")
-    assert not door.model.exists()
+    assert not model.exists()
     door.expect("model_rejected")
     assert door.json("status")[0]["people"] == []
 

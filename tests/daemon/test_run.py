@@ -1,5 +1,7 @@
 """`edgeface run` on video files."""
 
+import os
+import sys
 import time
 
 import pytest
@@ -91,3 +93,19 @@ def test_nothing_can_follow_a_camera(door):
     clip = write_clip(door.folder / "a.avi", ("Ana", 0.5))
     arguments = ("--simulate", "--source", "picamera", "--source", clip)
     assert "must come last" in door.command("run", *arguments, status=2)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow only UTF-8 names")
+def test_any_file_name_plays_and_is_logged(door):
+    clip = write_clip(door.folder / "a.avi", ("Ana", 0.5))
+    clip = clip.rename(door.folder / os.fsdecode(b"caf\xe9 %d\n.AVI"))
+    assert door.command("run", "--simulate", "--source", clip).count("\n") == 4
+    assert len(door.json("log")) == 4
+
+
+def test_a_file_that_breaks_off_plays_as_far_as_it_goes_and_says_so(door):
+    clip = write_clip(door.folder / "a.avi", ("Ana", 4))
+    clip.write_bytes(clip.read_bytes()[: clip.stat().st_size // 2])
+    door.start("--simulate", "--source", clip).expect("locked")
+    assert door.process.wait() == 0
+    assert "damaged" in door.errors

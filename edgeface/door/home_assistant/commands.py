@@ -52,6 +52,8 @@ class Commands:
         if not self.allow_unlock:
             log.warning("MQTT: ignored UNLOCK, because mqtt.allow_unlock is off")
         elif time.monotonic() - self._given_after > OLDEST_UNLOCK_SECONDS:
-            log.warning("MQTT: ignored UNLOCK, which may have been held up on its way")
+            log.warning(
+                "MQTT: ignored UNLOCK, which may be old: the broker has not passed on our echo"
+            )
         else:
             self._daemon.unlock_remotely()

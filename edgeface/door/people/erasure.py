@@ -8,7 +8,7 @@ from pathlib import Path
 from edgeface.door.audit.snapshots import Snapshots
 from edgeface.door.config_file import Places
 from edgeface.door.control import NotRunningError, ask
-from edgeface.door.people.household import photo_folders
+from edgeface.door.people.household import photo_folders, with_running_model
 from edgeface.door.people.names import name_key
 from edgeface.door.people.rules import change_rule, sole_use
 from edgeface.errors import EdgefaceError, InputError
@@ -26,14 +26,18 @@ def erase_person(places: Places, name: str) -> Iterator[str]:
             yield f"Deleted {folder}."
     if visits := Snapshots(places.snapshots).drop_person(name):
         yield f"Deleted the snapshots of {visits} visit{'s' * (visits > 1)}."
-    failures = []
+    running = with_running_model(places)
+    candidates = (places.previous_model, places.model, running.previous_model, running.model)
+    models, failures = [path for path in dict.fromkeys(candidates) if path.exists()], []
+    if not models:
+        yield f"There is no model at {places.model}. If it is elsewhere, erase again with --model."
     with sole_use(places.state):
-        for path in filter(Path.exists, (places.previous_model, places.model)):
+        for path in filter(Path.exists, models):
             try:
                 yield from _erase_from_model(path, name)
             except InputError as error:
                 failures.append(str(error))
-    if not places.model.exists():
+    if not running.model.exists():
         with suppress(NotRunningError):
             list(ask(places.socket, {"command": "drop_model"}))
     if failures:

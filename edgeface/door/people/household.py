@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from edgeface.door.config_file import Places
@@ -32,6 +32,14 @@ def model_names(path: Path) -> tuple[str, ...]:
 def photo_folders(places: Places) -> dict[str, Path]:
     folders = sorted(path for path in places.photos.glob("[!.]*") if path.is_dir())
     return {unicodedata.normalize("NFC", folder.name): folder for folder in folders}
+
+
+def with_running_model(places: Places) -> Places:
+    """A daemon that was started with --model uses another model than the config's."""
+    with suppress(EdgefaceError):
+        [status] = ask(places.socket, {"command": "status"})
+        return replace(places, model=Path(status["model"]))
+    return places
 
 
 def known_names(places: Places) -> Iterator[str]:

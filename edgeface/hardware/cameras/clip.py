@@ -1,7 +1,9 @@
 """A video file in place of a camera."""
 
+import logging
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 import cv2
 
@@ -12,18 +14,7 @@ from edgeface.hardware.cameras.frames import IDLE_SECONDS, STALE_SECONDS, frame_
 from edgeface.hardware.cameras.settings import CameraSettings
 from edgeface.hardware.cameras.source import Source
 
-
-def open_clip(source: Source) -> cv2.VideoCapture:
-    """The file, with its first frame grabbed."""
-    silence_video_logs()
-    capture = cv2.VideoCapture(source.address, cv2.CAP_FFMPEG)
-    capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
-    if not capture.grab():
-        raise InputError(
-            f"{source.name} is not a video that can be read. It may be damaged or unfinished; "
-            "MP4, MOV, MKV and AVI files work."
-        )
-    return capture
+log = logging.getLogger(__name__)
 
 
 class ClipFeed:
@@ -34,7 +25,17 @@ class ClipFeed:
     def __init__(self, source: Source, settings: CameraSettings, live: bool) -> None:
         self.name, self.live = source.name, live
         self._settings = settings
-        self._capture = open_clip(source)
+        silence_video_logs()
+        # Given a name, FFmpeg may take it for a URL, and OpenCV crashes if it is not UTF-8.
+        self._file = Path(source.address).open("rb")  # noqa: SIM115
+        self._capture = cv2.VideoCapture(self._file, cv2.CAP_FFMPEG, [])  # type: ignore[call-overload]
+        self._capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
+        if not self._capture.grab():
+            self.close()
+            raise InputError(
+                f"{source.name} is not a video that can be read. It may be damaged or "
+                "unfinished; MP4, MOV, MKV and AVI files work."
+            )
         self._began = time.monotonic()
         self._t = 0.0
 
@@ -58,6 +59,7 @@ class ClipFeed:
 
     def close(self) -> None:
         self._capture.release()
+        self._file.close()
 
     def _decode(self) -> Iterator[tuple[float, Image]]:
         capture = self._capture
@@ -65,10 +67,12 @@ class ClipFeed:
         step = 1 / fps if 0 < fps <= 1000 else 1 / 25
         first_stamp = capture.get(cv2.CAP_PROP_POS_MSEC)
         t = 0.0
-        frame: Image
-        decoded, frame = capture.retrieve()  # type: ignore[assignment]
+        decoded, frame = capture.retrieve()
         while decoded:
             yield t, frame
-            decoded, frame = capture.read()  # type: ignore[assignment]
+            decoded, frame = capture.read()
             stamp = (capture.get(cv2.CAP_PROP_POS_MSEC) - first_stamp) / 1000
             t = stamp if stamp > t else t + step  # some containers leave frames unstamped
+        length = capture.get(cv2.CAP_PROP_FRAME_COUNT) * step
+        if self._t < 0.9 * length - 0.5:
+            log.warning("%s is damaged: it ends at %.1f s of %.1f s", self.name, self._t, length)

@@ -37,8 +37,7 @@ def parse_source(text: str | None) -> Source:
         host = "camera" if "@" in rest else authority.rpartition("@")[2]
         return Source("network", f"{scheme}://{host}", f"{scheme}://{authority}{rest}")
     if is_file(Path(text)):
-        # Absolute, or FFmpeg would take the start of `12:30.mp4` for a protocol.
-        return Source("file", text, str(Path(text).absolute()))
+        return Source("file", text, text)
     if re.search(r"[@?=]|:/", text):  # a mistyped URL, which may hold a password
         raise InputError(f"The source is neither a file nor a URL that edgeface reads. {CHOICES}")
     raise InputError(f"There is no video file {text} that this user may read. {CHOICES}")
