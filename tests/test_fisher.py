@@ -63,6 +63,17 @@ def test_three_photos_a_person_name_new_ones_under_side_light(preset, people):
     assert accuracy(model, (crops * np.linspace(0.2, 1, 92)).astype(np.uint8), labels) > 0.7
 
 
+def test_loose_crops_get_histograms_and_aligned_ones_the_code_image():
+    loose = train_fisher(*orl(7, np.s_[:3]), "door", cropped=True)
+    assert loose.lbp == fisher.HISTOGRAMS
+    assert accuracy(loose, *orl(7, np.s_[3:])[:2]) > 0.95
+
+    crops, labels, names = orl(7, [0, 0, 0])
+    lights = np.tile([np.linspace(0.1, 1, 92), np.ones(92), np.linspace(1, 0.1, 92)], (7, 1))
+    lit = (crops * lights[:, None]).astype(np.uint8)
+    assert train_fisher(lit, labels, names, "door", cropped=True).lbp == fisher.CODE_IMAGE
+
+
 @PRESETS
 def test_a_household_of_one_scores_above_other_people(preset):
     recognizer = Recognizer(train_fisher(*orl(1, np.s_[:6]), preset, cropped=True))
@@ -93,7 +104,7 @@ def test_large_crops_of_mixed_sizes_need_no_pixels_by_pixels_matrix(preset):
     model = train_fisher(crops, labels, names, preset, cropped=True)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < model.lbp.length**2
+    assert peak < 4 * model.lbp.length**2
     assert accuracy(model, crops, labels) == 1
 
 

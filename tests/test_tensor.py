@@ -89,7 +89,9 @@ def test_one_view_and_one_light_still_train(preset, people, gain):
     crops, labels, names = orl(people, np.s_[:3])
     conditions = [Condition("front", "even")] * len(crops)
     model = train_tensor(gain * crops, labels, names, conditions, preset, cropped=True)
-    assert Recognizer(model).match(crops[0])[::2] == ("s0", ("front", "even"))
+    match = Recognizer(model).match(crops[0])
+    assert match.condition == ("front", "even")
+    assert match.name in (["s0"] if gain else names)  # blank pictures are all alike
 
 
 def test_windows_and_ranks_are_options():

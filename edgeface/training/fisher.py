@@ -13,9 +13,18 @@ from edgeface.arrays import Array, Image
 from edgeface.errors import InputError
 from edgeface.lbp import MAX_FEATURES, Lbp, LbpParams
 from edgeface.model.model import Metric, Model, Preset, Projection, Templates
+from edgeface.model.recognizer import unit_rows
 
 # The logarithm turns light into a sum, and the band-pass then takes the smooth part of it away.
-CROPPED_LBP = LbpParams(size=(48, 48), gamma=0.0, background=(2,))
+CODE_IMAGE = LbpParams((48, 48), gamma=0.0, background=(2,))
+# A code image needs every pixel in its place. Histograms forgive a shift, but not a deep shadow.
+HISTOGRAMS = LbpParams(
+    (48, 48), gamma=0.0, radii=(1, 3), uniform=True, grid=(4, 6), rooted=True, folded=True
+)
+CLEARLY_BETTER = (
+    1.25  # on easy pictures the two tie, and then the code image is the safer in shadow
+)
+TRIAL_PEOPLE, TRIAL_CROPS_EACH = 40, 15
 
 RIDGE = 1.0  # in units of a sample's mean squared distance from its class mean
 EVENING = 0.75  # 1 would set all class means equally far apart, and 0.5 leave them as they are
@@ -36,7 +45,7 @@ def train_fisher(
             f"--preset paper takes up to {MAX_PAPER_SAMPLES} pictures, not {len(crops)}; "
             "use fewer, or the default preset"
         )
-    lbp = LbpParams(_usual_size(crops)) if preset == "paper" else CROPPED_LBP
+    lbp = LbpParams(_usual_size(crops)) if preset == "paper" else _choose_lbp(crops, labels)
     features = Lbp(lbp).feature_rows(crops)
     axes = fisher_axes(features, labels) if preset == "paper" else ridge_axes(features, labels)
     means = class_means(features, labels)
@@ -104,6 +113,30 @@ def class_means(samples: Array, labels: Array) -> Array:
 def metric_for(people: int) -> Metric:
     """The cosine discounts a face's contrast, but on the one axis of two people it is only ±1."""
     return "cosine" if people > 2 else "euclidean"
+
+
+def _choose_lbp(crops: Sequence[Image], labels: Array) -> LbpParams:
+    """The code image, unless histograms part these people much better: their crops are loose."""
+    trial = []
+    for person in range(min(labels.max() + 1, TRIAL_PEOPLE)):
+        own = np.random.default_rng(0).permutation(np.flatnonzero(labels == person))
+        trial += own[:TRIAL_CROPS_EACH].tolist()
+    codes, histograms = (
+        _separation(Lbp(lbp).feature_rows([crops[i] for i in trial]), labels[trial])
+        for lbp in (CODE_IMAGE, HISTOGRAMS)
+    )
+    return HISTOGRAMS if histograms > CLEARLY_BETTER * codes else CODE_IMAGE
+
+
+def _separation(features: Array, labels: Array) -> float:
+    """How many standard deviations more alike two pictures are when they show the same person."""
+    directions = unit_rows(features - features.mean(axis=0, dtype=np.float32))
+    first, second = np.triu_indices(len(labels), 1)
+    cosines, same = (directions @ directions.T)[first, second], labels[first] == labels[second]
+    if same.all() or not same.any():
+        return 0.0
+    spread = np.sqrt(cosines[same].var() + cosines[~same].var())
+    return float((cosines[same].mean() - cosines[~same].mean()) / (spread or 1))
 
 
 def _leading(symmetric: Array, count: int) -> tuple[Array, Array]:
