@@ -184,8 +184,6 @@ stop_service() {
 
 start_release() {
     stop_service || return
-    # Numba's cache belongs to one release.
-    [[ $1 -ef $current ]] || find "$cache" -mindepth 1 -delete
     ln -sfn "$1" "$current.new" && mv -T "$current.new" "$current" &&
         ln -sfn "$current/bin/edgeface" "$launcher" &&
         install -D -m 644 "$1/edgeface.service" "$unit" &&
@@ -202,6 +200,7 @@ switch_over() {
     say "Starting the service. With a model, a new release first compiles for some minutes."
     if start_release "$release" && { [[ ! $had_model ]] || has_model; }; then
         remove_other_releases
+        find "$cache" -type f ! -newer "$release/edgeface.service" -delete # and their kernels
         return
     fi
     journalctl --unit=edgeface --lines=15 --no-pager >&2 || true

@@ -87,8 +87,14 @@ def _fetch_networks(channel: Channel, model: "Model", model_folder: Path) -> Non
         if sha256(content) != network.sha256:
             raise EdgefaceError(f"{network.file} is not the network that the model names.")
         folder.mkdir(mode=0o700, exist_ok=True)
-        # Another network of the same name may belong to the model to roll back to.
-        write_private(folder / f"{network.sha256[:12]}-{network.file}", content)
+        write_private(_stored_path(folder, content), content)
+        if (namesake := folder / network.file).exists():  # copied by hand; it would hide this one
+            namesake.replace(_stored_path(folder, namesake.read_bytes()))
+
+
+def _stored_path(folder: Path, network: bytes) -> Path:
+    """By hash, since the model to roll back to may need another network of the same name."""
+    return folder / f"{sha256(network)[:16]}.onnx"
 
 
 def _describe_people(places: Places, new: tuple[str, ...], old: tuple[str, ...]) -> Iterator[str]:

@@ -1,7 +1,6 @@
 """On the door: putting a model in place, and the old one back if the daemon refuses it."""
 
 import fcntl
-import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -10,6 +9,7 @@ from pathlib import Path
 from edgeface.appliance.channel import Message
 from edgeface.door.config_file import Places
 from edgeface.door.control import NotRunningError, ask
+from edgeface.door.people.rules import sole_use
 from edgeface.errors import EdgefaceError
 from edgeface.files import write_private
 
@@ -37,18 +37,21 @@ def swap_in(
     a power cut included, the model's path holds a whole model.
     """
     before = _status(places)
-    model, previous = _read(places.model), _read(places.previous_model)
+    originals: dict[Path, bytes | None] = {}
     try:
-        if keep_old:
-            _put(places.previous_model, model)
-        _put(places.model, content)
+        with sole_use(places.state):  # only for the writes: a revocation must not wait for a load
+            originals = {path: _read(path) for path in (places.model, places.previous_model)}
+            if keep_old:
+                _put(places.previous_model, originals[places.model])
+            _put(places.model, content)
         if before:
             say("Waiting for the door to load it. The first model takes some minutes.")
             _await_verdict(places, checksum, before["model_attempts"])
     except (EdgefaceError, OSError) as error:
-        for path, old in ((places.model, model), (places.previous_model, previous)):
-            if _read(path) != old:
-                _put(path, old)
+        with sole_use(places.state):
+            for path, original in originals.items():
+                if _read(path) != original:
+                    _put(path, original)
         raise EdgefaceError(f"The door keeps the model it had: {error}") from error
     return before is not None
 
@@ -88,8 +91,3 @@ def _put(path: Path, content: bytes | None) -> None:
         path.unlink(missing_ok=True)
     else:
         write_private(path, content)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)  # or a power cut could undo the swap
-    finally:
-        os.close(folder)

@@ -1,0 +1,1 @@
+"""Checks on emulated arm64 Debian. `make test` leaves them out; see docs/install.md."""

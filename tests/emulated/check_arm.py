@@ -1,0 +1,92 @@
+"""`make test-arm`: the real kernels, compiled for the Pi 4 and the Pi 5 and run under qemu-user."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from tests.emulated.debian import PROJECT, PYTHON, building, cached, require, run, unpacked, wheels
+
+SECONDS_APART = 0.5
+SCORES_APART = 0.03  # the video decoder and OpenCV's resizing round differently
+
+# An instruction that does each kernel's main work, on a whole NEON register.
+HOT_LOOPS = {
+    "edgeface.lbp._blur": r"\w+\s+v\d+\.8h",
+    "edgeface.lbp._compare_pixels": r"cmg[et]\s+v\d+\.8h",
+    "edgeface.lbp._compare_interpolated": r"smlal2?\s+v\d+\.4s",
+    "edgeface.projection.project": r"(?:sdot|[su]mlal2?|mla)\s+v\d+\.4s",
+    "edgeface.vision.gradients.describe": r"fsqrt\s+v\d+\.4s",
+}
+
+
+def probe(python, demo, cache, **environment):
+    # An empty cache, because Numba shows the code only of what it has just compiled.
+    done = run(
+        *(*python, "-m", "tests.emulated.probe", demo / "home.onnx", demo / "door.mp4"),
+        cwd=PROJECT,
+        env=os.environ | {"NUMBA_CACHE_DIR": str(cache)} | environment,
+        stdout=subprocess.PIPE,
+    )
+    (cache / "probe.json").write_bytes(done.stdout)
+    return json.loads(done.stdout)
+
+
+def site_packages():
+    folder = cached("site", wheels().name)
+    if not folder.exists():
+        with building(folder) as draft:
+            for wheel in wheels().iterdir():
+                with zipfile.ZipFile(wheel) as archive:
+                    archive.extractall(draft)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def native(demo, tmp_path_factory):
+    return probe([sys.executable], demo, tmp_path_factory.mktemp("native"))
+
+
+@pytest.fixture(scope="module", params=["cortex-a72", "cortex-a76"])
+def arm(request, demo, tmp_path_factory):
+    require(qemu_aarch64_static="qemu-user-static")
+    cpu, root = request.param, unpacked("base-files", "python3", "libstdc++6", "libgomp1") / "root"
+    python = ["nice", "-n", "19", "qemu-aarch64-static", "-cpu", cpu, "-L", root]
+    python.append(root / f"usr/bin/python{PYTHON}")
+    environment = {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": "", "OMP_NUM_THREADS": "1"}
+    environment["PYTHONPATH"] = str(site_packages())
+    found = probe(python, demo, tmp_path_factory.mktemp(cpu), **environment)
+    assert found["machine"] == "aarch64"
+    return found | {"cpu": cpu}
+
+
+def innermost_loops(code):
+    """The blocks of straight code that branch back to their own label."""
+    blocks = re.findall(r"(?ms)^(\.LBB\w+):(.*?)(?=^\.L|\Z)", code)
+    return "\n".join(body for label, body in blocks if re.search(rf"{re.escape(label)}\b", body))
+
+
+def test_the_decisions_are_the_same(native, arm):
+    def decisions(found):
+        return [(event["event"], event["person"], event["reason"]) for event in found["events"]]
+
+    assert {"granted", "denied"} <= {event["event"] for event in native["events"]}
+    assert decisions(arm) == decisions(native)
+    for ours, theirs in zip(native["events"], arm["events"], strict=True):
+        assert theirs["t"] == pytest.approx(ours["t"], abs=SECONDS_APART)
+        assert theirs["scores"].get("lbp") == pytest.approx(
+            ours["scores"].get("lbp"), abs=SCORES_APART
+        )
+
+
+def test_integer_kernels_agree_to_the_bit(native, arm):
+    assert arm["exact"] == native["exact"]
+
+
+@pytest.mark.parametrize("kernel", HOT_LOOPS)
+def test_the_hot_loops_use_neon(arm, kernel):
+    assert re.search(HOT_LOOPS[kernel], innermost_loops(arm["code"][kernel]))

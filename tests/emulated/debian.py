@@ -1,0 +1,83 @@
+"""Debian's arm64 packages and PyPI's aarch64 wheels, fetched on this machine and kept."""
+
+import hashlib
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+PROJECT = Path(__file__).parents[2]
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "edgeface-emulated"
+SUITE = os.environ.get("SUITE") or "bookworm"
+PYTHON, NUMPY = {"bookworm": ("3.11", "1.24.2"), "trixie": ("3.13", "2.2.4")}[SUITE]
+
+
+def run(*command, **options):
+    return subprocess.run([*map(str, command)], check=True, **options)
+
+
+def require(**packages):
+    """Fail, and name the Debian packages, unless these programs are installed."""
+    missing = {
+        package
+        for program, package in packages.items()
+        if not shutil.which(program.replace("_", "-"))
+    }
+    if missing:
+        pytest.fail(f"first: sudo apt install {' '.join(sorted(missing))}", pytrace=False)
+
+
+def cached(name, *ingredients):
+    digest = hashlib.sha256(repr(ingredients).encode()).hexdigest()[:8]
+    return CACHE / f"{SUITE}-{name}-{digest}"
+
+
+@contextmanager
+def building(folder):
+    """A draft that becomes `folder` only when it is complete."""
+    draft = folder.with_suffix(".draft")
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir(parents=True)
+    yield draft
+    draft.rename(folder)
+
+
+def unpacked(*packages):
+    """A folder with `root`, the packages and all they need unpacked, and `debs`, their files."""
+    folder = cached("packages", packages)
+    if not folder.exists():
+        require(mmdebstrap="mmdebstrap")
+        with building(folder) as draft:
+            (draft / "debs").mkdir()
+            run(
+                *("mmdebstrap", "--variant=extract", "--mode=chrootless", "--architectures=arm64"),
+                *("--skip=check/qemu", "--skip=check/chrootless"),  # nothing is executed
+                *(f"--include={package}" for package in packages),
+                f'--extract-hook=cp "$1"/var/cache/apt/archives/*.deb "{draft}/debs"',
+                *(SUITE, draft / "root"),
+            )
+    return folder
+
+
+def wheels():
+    """What the installer asks pip for, resolved against the suite's own Python and NumPy."""
+    project = tomllib.loads((PROJECT / "pyproject.toml").read_text())
+    wanted = project["project"]["dependencies"] + project["build-system"]["requires"]
+    wanted += project["project"]["optional-dependencies"]["pi"]
+    wanted = [re.sub(";.*", "", each) for each in wanted if not each.startswith("picamera2")]
+    folder = cached("wheels", wanted)
+    if not folder.exists():
+        with building(folder) as draft:
+            run(
+                *(sys.executable, "-m", "pip", "download", "--quiet", "--only-binary=:all:"),
+                *(f"--platform=manylinux_2_{minor}_aarch64" for minor in range(17, 37)),
+                *("--platform=manylinux2014_aarch64", f"--python-version={PYTHON}"),
+                *(f"--dest={draft}", f"numpy=={NUMPY}", *wanted),
+            )
+    return folder

@@ -1,0 +1,93 @@
+"""A running emulated machine, reached by ssh on loopback, whose pins are watched from outside."""
+
+import os
+import re
+import shutil
+import socket
+import subprocess
+import sys
+import time
+
+from tests.appliance.loopback_ssh import write_ssh_launcher
+from tests.emulated.debian import require, run, wheels
+from tests.emulated.image import fresh_system, qemu_command
+
+CHIP = "9030000.pl061"
+PATIENCE = 3600  # seconds; only a failing test waits this long
+
+
+class Machine:
+    def __init__(self, folder):
+        require(qemu_system_aarch64="qemu-system-arm", ssh="openssh-client")
+        system, self.folder = fresh_system(), folder
+        run("cp", "--sparse=always", system / "disk", folder / "disk")
+        run("mke2fs", "-q", "-t", "ext4", "-d", wheels(), folder / "wheels", "400M")
+        with socket.create_server(("127.0.0.1", 0)) as spare:
+            port = spare.getsockname()[1]
+        write_ssh_launcher(folder, port, system / "key")
+        self._environment = os.environ | {"PATH": f"{folder}{os.pathsep}{os.environ['PATH']}"}
+        self._command = [
+            *qemu_command(system, folder / "disk"),
+            # The guest's clock counts instructions, a nanosecond each, so the unit's own time
+            # limits hold however slow or busy this machine is.
+            *("-icount", "shift=0"),
+            *("-drive", f"file={folder}/wheels,format=raw,if=none,id=wheels,readonly=on"),
+            *("-device", "virtio-blk-device,drive=wheels,serial=wheels"),
+            *("-netdev", f"user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:22"),
+            *("-device", "virtio-net-device,netdev=net"),
+            *("-serial", f"file:{folder}/console", "-trace", "pl061_set_output"),
+            *("-D", folder / "pins"),
+        ]
+        self._qemu = None
+
+    def start(self):
+        self._qemu = subprocess.Popen(self._command, stdin=subprocess.DEVNULL)
+        self.wait_until(lambda: self.succeeds("true"))
+        self.sh("mkdir -p /srv/wheels && mount -r /dev/disk/by-id/virtio-wheels /srv/wheels")
+
+    def reboot(self):
+        self.succeeds("systemctl reboot")
+        self._qemu.wait(PATIENCE)
+        self.start()
+
+    def close(self):
+        if self._qemu:
+            self._qemu.kill()
+            self._qemu.wait()
+        for name in ("disk", "wheels"):
+            (self.folder / name).unlink()
+
+    def sh(self, script, status=0, user="root", stdin=b""):
+        done = self._ssh(script, user, stdin)
+        said = done.stdout.decode()
+        assert done.returncode == status, said
+        return said
+
+    def succeeds(self, script):
+        return self._ssh(script, "root", b"").returncode == 0
+
+    def workstation(self, *arguments):
+        """`edgeface` on this machine, where `door` names the guest."""
+        command = (sys.executable, "-m", "edgeface", *arguments)
+        return run(*command, env=self._environment, stdout=subprocess.PIPE, text=True).stdout
+
+    def levels(self, pin):
+        """Each change of the pin since power-on, as the emulator saw it."""
+        trace = (self.folder / "pins").read_text()
+        return [int(level) for level in re.findall(rf"setting output {pin} to (\d)", trace)]
+
+    def wait_until(self, condition):
+        deadline = time.monotonic() + PATIENCE
+        while not condition():
+            assert self._qemu.poll() is None, f"the emulator ended; see {self.folder}/console"
+            assert time.monotonic() < deadline, "waited in vain"
+            time.sleep(0.2)
+
+    def _ssh(self, script, user, stdin):
+        return subprocess.run(
+            [shutil.which("ssh", path=self.folder), f"{user}@door", script],
+            input=stdin,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            timeout=PATIENCE,
+        )
