@@ -2,10 +2,9 @@
 
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
-Image = NDArray[np.uint8]
-"""Grey (height, width), or colour (height, width, 3) in OpenCV's B, G, R order."""
-
 Array = NDArray[Any]
+
+Image = NDArray[Any]  # OpenCV's type stubs do not keep a picture's dtype
+"""uint8: grey (height, width), or colour (height, width, 3) in OpenCV's B, G, R order."""

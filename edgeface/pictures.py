@@ -24,6 +24,7 @@ CLIP_SUFFIXES = frozenset({".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi", ".3g
 PICTURE_KINDS = "JPEG, PNG, WebP, HEIC, AVIF, PGM, BMP, GIF or TIFF"
 CLIP_KINDS = "MP4, MOV, MKV, WebM or AVI"
 
+FACE_SEARCH_SIDE = 1000  # ample for a face, and phone JPEGs then decode at a quarter or an eighth
 MAX_PIXELS = 210_000_000  # the largest phone sensors have 200 million
 MAX_FILES = 100_000  # under one folder
 MAX_DEPTH = 32

@@ -13,6 +13,10 @@ from edgeface.errors import EdgefaceError
 
 # Each is the function of that name in the module of that name, in the order of `--help`.
 COMMANDS: tuple[str, ...] = (
+    "demo",
+    "train",
+    "identify",
+    "evaluate",
     "run",
     "lock",
     "enrol",
@@ -26,6 +30,7 @@ COMMANDS: tuple[str, ...] = (
     "pull",
     "deploy",
     "doctor",
+    "bench",
     "remote",
 )
 

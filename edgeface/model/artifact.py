@@ -13,7 +13,17 @@ from edgeface.errors import InputError
 from edgeface.files import write_private
 from edgeface.lbp import LbpParams
 from edgeface.model import schema
-from edgeface.model.model import Condition, Method, Metric, Model, Preset, Projection, Templates
+from edgeface.model.model import (
+    Condition,
+    Method,
+    Metric,
+    Model,
+    Preset,
+    Projection,
+    SecondOpinion,
+    Templates,
+)
+from edgeface.model.network import Network
 
 FORMAT_VERSION = 1
 MAX_BYTES = 64 << 20
@@ -23,6 +33,16 @@ CHECKSUM_KEY = "edgeface.sha256"
 
 # The checksum is the file's last 64 bytes, and covers every byte before them.
 DIGITS = 64
+
+
+class _SecondOpinion(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, from_attributes=True)
+
+    detector: Network
+    verifier: Network
+    liveness: Network
+    threshold: float
+    floor: float
 
 
 class _Header(BaseModel):
@@ -37,6 +57,7 @@ class _Header(BaseModel):
     preset: Preset
     cropped: bool
     threshold: float | None
+    second_opinion: _SecondOpinion | None
     conditions: tuple[Condition, ...]
 
 
@@ -128,6 +149,9 @@ def _parse(proto: Any) -> Model:
     metadata = {entry.key: entry.value for entry in proto.metadata_props}
     fields = dict(_Header.model_validate_json(metadata[HEADER_KEY]))
     conditions = fields.pop("conditions")
+    if second := fields["second_opinion"]:
+        templates = Templates.of(array("verifier_templates"), array("verifier_owners"))
+        fields["second_opinion"] = SecondOpinion(**dict(second), templates=templates)
     return Model(
         projection=Projection(array("weights"), array("scales"), array("offsets")),
         templates=Templates(array("templates"), array("owners"), array("blocks"), conditions),

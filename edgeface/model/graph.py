@@ -20,7 +20,7 @@ IR_VERSION = 8  # the oldest that has this opset
 
 def stored_arrays(model: Model) -> dict[str, Array]:
     """The initializers that a model is read back from, by name."""
-    return {
+    arrays = {
         "weights": model.projection.weights,
         "scales": model.projection.scales,
         "offsets": model.projection.offsets,
@@ -28,6 +28,10 @@ def stored_arrays(model: Model) -> dict[str, Array]:
         "owners": model.templates.owners,
         "blocks": model.templates.blocks,
     }
+    if second := model.second_opinion:
+        arrays["verifier_templates"] = second.templates.vectors
+        arrays["verifier_owners"] = second.templates.owners
+    return arrays
 
 
 def build_onnx(model: Model) -> ModelProto:

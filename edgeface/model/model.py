@@ -9,6 +9,7 @@ import numpy as np
 from edgeface.arrays import Array, Image
 from edgeface.errors import InputError
 from edgeface.lbp import LbpParams
+from edgeface.model.network import Network
 from edgeface.projection import project, quantise
 
 Method = Literal["fisher", "tensor"]
@@ -100,6 +101,36 @@ class Templates:
             conditions,
         )
 
+    def without(self, owner: int) -> Self:
+        """The others' templates, with the owners after `owner` moved up."""
+        kept = np.flatnonzero(self.owners != owner)
+        return self.of(
+            self.vectors[kept],
+            self.owners[kept] - (self.owners[kept] > owner),
+            self.blocks[kept],
+            tuple(self.conditions[i] for i in kept) if self.conditions else (),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class SecondOpinion:
+    """The networks that confirm every opening, and what the verifier knows of the residents."""
+
+    detector: Network
+    verifier: Network
+    liveness: Network
+    templates: Templates
+
+    threshold: float
+    """The lowest cosine that is accepted on the verifier's word alone."""
+
+    floor: float
+    """The lowest that is accepted when LBP is sure of the same person."""
+
+    def __post_init__(self) -> None:
+        if not 0 < self.floor <= self.threshold < math.inf or self.templates.blocks.any():
+            raise ValueError("the verifier's thresholds or templates make no sense")
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -122,6 +153,8 @@ class Model:
     threshold: float | None = None
     """The lowest score that is accepted, if one was calibrated on strangers."""
 
+    second_opinion: SecondOpinion | None = None
+
     checksum: str = field(default="", init=False)
     """SHA-256 of the file that this model was loaded from; empty for any other model."""
 
@@ -135,8 +168,15 @@ class Model:
             raise ValueError(f"the projection takes {features} features, not {self.lbp.length}")
         if spare_rows or blocks.min() < 0 or blocks.max() >= block_count:
             raise ValueError("the templates do not fit the projection")
-        if not np.array_equal(np.unique(self.templates.owners), np.arange(len(self.names))):
-            raise ValueError("every person must have a template, and every template a person")
+        for templates in (self.templates, (self.second_opinion or self).templates):
+            if set(templates.owners.tolist()) != set(range(len(self.names))):
+                raise ValueError("every person must have a template, and every template a person")
+
+    @property
+    def networks(self) -> tuple[Network, ...]:
+        """The files that must be at hand wherever the model is used."""
+        second = self.second_opinion
+        return (second.detector, second.verifier, second.liveness) if second else ()
 
     @property
     def unfit_for_door(self) -> str | None:
@@ -155,15 +195,13 @@ class Model:
             raise InputError(f"{name!r} is not in the model, which has {', '.join(self.names)}")
         if len(self.names) == 1:
             raise InputError(f"{name!r} is the only person in the model; train a new one instead")
-        gone, old = self.names.index(name), self.templates
-        kept = np.flatnonzero(old.owners != gone)
-        templates = Templates.of(
-            old.vectors[kept],
-            old.owners[kept] - (old.owners[kept] > gone),
-            old.blocks[kept],
-            tuple(old.conditions[i] for i in kept) if old.conditions else (),
+        gone, second = self.names.index(name), self.second_opinion
+        return replace(
+            self,
+            names=self.names[:gone] + self.names[gone + 1 :],
+            templates=self.templates.without(gone),
+            second_opinion=second and replace(second, templates=second.templates.without(gone)),
         )
-        return replace(self, names=self.names[:gone] + self.names[gone + 1 :], templates=templates)
 
 
 def _check_array(name: str, array: Array, dtype: type, shape: tuple[int | None, ...]) -> None:

@@ -8,7 +8,7 @@ from numba import njit
 
 from edgeface.arrays import Array, Image
 from edgeface.lbp import Lbp
-from edgeface.model.model import Condition, Model
+from edgeface.model.model import Condition, Metric, Model, Templates
 
 TINY_LENGTH = 1e-12  # a shorter vector has no direction, and its cosines come out as 0
 
@@ -23,38 +23,48 @@ class Match(NamedTuple):
     score: float
     condition: Condition | None
 
+    lead: float
+    """Over the next nearest person."""
+
+
+class Gallery:
+    """The residents' templates, to be searched with an embedding."""
+
+    def __init__(self, names: tuple[str, ...], templates: Templates, metric: Metric) -> None:
+        self._names, self._conditions, self._owners = names, templates.conditions, templates.owners
+        cosine = metric == "cosine"
+        vectors = unit_rows(templates.vectors) if cosine else templates.vectors
+        self._arguments = vectors, templates.blocks, templates.owners, len(names), cosine
+
+    def scores(self, embedding: Array) -> Array:
+        """A score for each name; all -inf if the arithmetic overflowed."""
+        return _search(embedding, *self._arguments)[0]
+
+    def match(self, embedding: Array) -> Match | None:
+        """The nearest person, with a finite score; None if the arithmetic overflowed."""
+        _, nearest, score, lead = _search(embedding, *self._arguments)
+        if not math.isfinite(score):
+            return None
+        condition = self._conditions[nearest] if self._conditions else None
+        return Match(self._names[self._owners[nearest]], score, condition, lead)
+
 
 class Recognizer:
     """Runs a `Model` on grey crops of any size. It keeps nothing from one crop to the next."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
+        self.gallery = Gallery(model.names, model.templates, model.metric)
         self._lbp = Lbp(model.lbp)
-        self._cosine = model.metric == "cosine"
-        vectors = model.templates.vectors
-        self._vectors = unit_rows(vectors) if self._cosine else vectors
-        self._blocks, self._owners = model.templates.blocks, model.templates.owners
 
     def embed(self, crop: Image) -> Array:
         return self.model.projection.apply(self._lbp.features(crop))
 
     def scores(self, crop: Image) -> Array:
-        """A score for each of the model's names; all -inf if the arithmetic overflowed."""
-        return self._search(self.embed(crop))[0]
+        return self.gallery.scores(self.embed(crop))
 
     def match(self, crop: Image) -> Match | None:
-        """The nearest person, with a finite score; None if the arithmetic overflowed."""
-        scores, nearest = self._search(self.embed(crop))
-        owner = self._owners[nearest]
-        score = float(scores[owner])
-        if not math.isfinite(score):
-            return None
-        conditions = self.model.templates.conditions
-        return Match(self.model.names[owner], score, conditions[nearest] if conditions else None)
-
-    def _search(self, embedding: Array) -> tuple[Array, int]:
-        people = len(self.model.names)
-        return _search(embedding, self._vectors, self._blocks, self._owners, people, self._cosine)
+        return self.gallery.match(self.embed(crop))
 
 
 def unit_rows(vectors: Array) -> Array:
@@ -64,8 +74,8 @@ def unit_rows(vectors: Array) -> Array:
 @njit(cache=True, nogil=True, fastmath=REORDER)
 def _search(
     embedding: Array, vectors: Array, blocks: Array, owners: Array, people: int, cosine: bool
-) -> tuple[Array, int]:
-    """Each person's best score, and the index of the best template of all."""
+) -> tuple[Array, int, float, float]:
+    """Each person's best score; then the best template of all, its score and its owner's lead."""
     dimensions = vectors.shape[1]
     parts = embedding.reshape(-1, dimensions)
     lengths = np.empty(len(parts), np.float32)
@@ -89,8 +99,12 @@ def _search(
                 total += (part[i] - vector[i]) * (part[i] - vector[i])
             score = -np.sqrt(total)
         if not (np.isfinite(score) and np.isfinite(lengths[block])):
-            return np.full(people, -np.inf, np.float32), 0
+            return np.full(people, -np.inf, np.float32), 0, -np.inf, 0.0
         scores[owners[template]] = max(scores[owners[template]], score)
         if score > best:
             nearest, best = template, score
-    return scores, nearest
+    runner_up = -np.inf
+    for person in range(people):
+        if person != owners[nearest]:
+            runner_up = max(runner_up, scores[person])
+    return scores, nearest, float(best), float(best - runner_up)

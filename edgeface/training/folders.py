@@ -44,9 +44,13 @@ def find_people(photos: Path) -> dict[str, list[Path]]:
     return dict(sorted(people.items()))
 
 
-def person_name(folder: Path) -> str:
+def plain_name(folder: Path) -> str:
     """The folder's name as it is typed, whichever way the file system stores its accents."""
-    name = unicodedata.normalize("NFC", " ".join(folder.name.split()))
+    return unicodedata.normalize("NFC", " ".join(folder.name.split()))
+
+
+def person_name(folder: Path) -> str:
+    name = plain_name(folder)
     shown = f"the folder {folder.name!r} in {folder.parent}"
     if any(unicodedata.category(c) in ("Cc", "Cf", "Cs") and c not in JOINERS for c in name):
         raise InputError(f"{shown} has invisible characters or is not UTF-8; rename it")

@@ -1,0 +1,78 @@
+"""Web strangers: LFW people whom no learned file has seen, against households of five of them.
+
+python -m benchmarks.strangers LFW [--verifier FILE]
+
+Also measures how fast wrong scores thin out, which sets how thresholds grow with a household.
+"""
+
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import typer
+
+from benchmarks.door_sets import HOUSEHOLD, VerifierOption
+from edgeface.errors import InputError
+from edgeface.model.recognizer import Gallery
+from edgeface.training import tensor
+from edgeface.training.conditions import find_conditions
+from edgeface.training.door_model import door_model
+from edgeface.training.evaluation import Rate
+from edgeface.training.household import MIN_FACES
+from edgeface.training.pipeline import reader_with_networks
+from edgeface.training.samples import FaceReader, embeddings_of
+from edgeface.vision.cascade import Cascade
+from tools.lfw import is_held_out
+
+
+def main(lfw: Path, verifier: VerifierOption = None) -> None:
+    network, read = (
+        reader_with_networks(verifier) if verifier else (None, FaceReader(Cascade(), None))
+    )
+    people = {}
+    for folder in sorted(folder for folder in lfw.iterdir() if is_held_out(folder.name)):
+        people[folder.name] = []
+        for file in sorted(folder.iterdir()):
+            with suppress(InputError):
+                people[folder.name].append(read(file)[0])
+    enrolled = [name for name, samples in people.items() if len(samples) >= MIN_FACES]
+    for method in ("fisher", "tensor"):
+        passed, scores = 0, []
+        for first in range(0, len(enrolled) - HOUSEHOLD + 1, HOUSEHOLD):
+            names = enrolled[first : first + HOUSEHOLD]
+            model = household(names, [people[name] for name in names], network, method)
+            others = [s for name, samples in people.items() if name not in names for s in samples]
+            lbp = all_scores(model.names, model.templates, embeddings_of(others, 0))
+            accepted = lbp >= model.threshold
+            if second := model.second_opinion:
+                lbp = all_scores(model.names, second.templates, embeddings_of(others))
+                accepted = lbp >= np.where(accepted, second.floor, second.threshold)
+            passed += int(accepted.sum())
+            scores.append(lbp.ravel())
+        top = np.sort(np.concatenate(scores))[::-1]
+        rate = Rate(passed, len(top))
+        print(
+            f"{method}: {passed} of {len(top)} comparisons passed "
+            f"(95% bound {rate.bound * 1e5:.1f} in 100,000); best scores {top[:3].round(2)}; "
+            f"the best 200 thin out by e every {top[:200].mean() - top[200]:.3f}"
+        )
+
+
+def household(names, people, network, method):
+    cells = None
+    if method == "tensor":
+        samples = [sample for own in people for sample in own]
+        labels = np.repeat(np.arange(len(names)), [len(own) for own in people])
+        files, crops, yaws = zip(*((s.file, s.crop, s.yaw) for s in samples), strict=True)
+        conditions, _ = find_conditions(files, crops, yaws, labels, names)
+        cells = tensor.cell_templates(embeddings_of(samples, 0), labels, conditions)
+    return door_model(names, people, network, [], cells)
+
+
+def all_scores(names, templates, embeddings) -> np.ndarray:
+    gallery = Gallery(names, templates, "cosine")
+    return np.array([gallery.scores(embedding) for embedding in embeddings])
+
+
+if __name__ == "__main__":
+    typer.run(main)

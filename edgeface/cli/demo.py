@@ -1,0 +1,29 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edgeface.cli.train import summarise
+from edgeface.cli.workstation import needs_extra, say
+from edgeface.errors import InputError
+
+
+def demo(
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="Where to put what it makes.")
+    ] = Path("edgeface-demo"),
+) -> None:
+    """Train on public faces, and run the door on a video of residents, a stranger and a photo."""
+    with needs_extra("demo"):
+        from edgeface.demo import orl, show, story
+        from edgeface.training.pipeline import train
+
+    say(orl.CREDIT)
+    say("Training an LBP-only model. The first run also compiles the kernels.")
+    if output.is_dir() and any(output.iterdir()) and not (output / "orl-photos").is_dir():
+        raise InputError(f"{output} holds other files; name a new folder with --output")
+    story.write_photos(photos := output / "orl-photos")
+    summarise(train(photos, model := output / "home.onnx", lbp_only=True), model)
+    say("The door video is composed from pictures that were not enrolled.")
+    show.show(model, output / "door.mp4", gif := output / "door.gif", say)
+    say(f"Watch it: {gif}")

@@ -1,0 +1,82 @@
+"""Composes what a door's camera would see from still pictures of faces."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edgeface.arrays import Array, Image
+from edgeface.errors import EdgefaceError
+
+WIDTH, HEIGHT, FPS = 640, 480, 10
+_HEAD = 250  # pixels high, at the door
+
+
+def empty(seconds: float) -> Iterator[Image]:
+    for _ in range(round(seconds * FPS)):
+        yield _porch().copy()
+
+
+def visit(poses: Sequence[Image], seconds_each: float = 0.8, size: float = 1.0) -> Iterator[Image]:
+    """Someone steps up to the door, and then holds each pose in turn."""
+    steps = [(poses[0], nearness) for nearness in np.linspace(0.55, 1, 6)]
+    steps += [(pose, 1.0) for pose in poses for _ in range(round(seconds_each * FPS))]
+    for number, (pose, nearness) in enumerate(steps):
+        frame, high = _porch().copy(), _HEAD * nearness * size
+        x, y = WIDTH / 2 + 5 * np.sin(number / 3), HEIGHT / 2.2
+        shoulders = (round(x), round(y + high)), (round(0.8 * high), round(0.62 * high))
+        cv2.ellipse(frame, *shoulders, 0, 0, 360, (96, 62, 48), cv2.FILLED, cv2.LINE_AA)
+        half = np.array([high * pose.shape[1] / pose.shape[0], high]) / 2
+        corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * half + (x, y)
+        yield _paste(frame, pose, _head_outline(pose.shape[:2]), corners)
+
+
+def held_photo(picture: Image, seconds: float = 3.0) -> Iterator[Image]:
+    """A print with a white border, moved about and tilted to both sides."""
+    sheet = cv2.copyMakeBorder(picture, 8, 8, 8, 8, cv2.BORDER_CONSTANT, value=(240, 240, 240))
+    half = np.array([sheet.shape[1], sheet.shape[0]]) * _HEAD / picture.shape[0] / 2
+    for number in range(round(seconds * FPS)):
+        yaw = 0.7 * np.sin(number / 3.5)
+        x, y = (np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * half).T
+        corners = np.column_stack([x * np.cos(yaw), y]) / (1 + x * np.sin(yaw) / 600)[:, None]
+        corners += (WIDTH / 2 + 25 * np.sin(number / 5), HEIGHT / 2.1)
+        yield _paste(_porch().copy(), sheet, np.ones(sheet.shape[:2], np.float32), corners)
+
+
+def film(frames: Iterable[Image], path: Path) -> None:
+    """Write a video, with a sensor's noise: the daemon takes identical frames for a fault."""
+    random = np.random.default_rng(0)
+    grain = random.normal(0, 2, (2 * HEIGHT, WIDTH, 3)).round().astype(np.int16)
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), FPS, (WIDTH, HEIGHT))
+    if not writer.isOpened():
+        raise EdgefaceError(f"cannot write the video {path}")
+    for frame in frames:
+        top = random.integers(HEIGHT)
+        writer.write(cv2.add(frame, grain[top : top + HEIGHT], dtype=cv2.CV_8U))
+    writer.release()
+
+
+def _paste(frame: Image, picture: Image, opacity: Array, corners: Array) -> Image:
+    height, width = picture.shape[:2]
+    own = np.array([(0, 0), (width, 0), (width, height), (0, height)], np.float32)
+    matrix, size = cv2.getPerspectiveTransform(own, corners.astype(np.float32)), (WIDTH, HEIGHT)
+    shown = cv2.warpPerspective(picture, matrix, size, borderMode=cv2.BORDER_REPLICATE)
+    cover = cv2.warpPerspective(opacity, matrix, size)
+    return cv2.blendLinear(shown, frame, cover, 1 - cover)
+
+
+def _head_outline(shape: tuple[int, ...]) -> Array:
+    y, x = (np.abs(np.linspace(-1, 1, side, dtype=np.float32)) for side in shape)
+    return np.clip((1 - (x**3 + y[:, None] ** 3)) * 6, 0, 1)
+
+
+@cache
+def _porch() -> Image:
+    porch = np.empty((HEIGHT, WIDTH, 3), np.uint8)
+    porch[:] = np.linspace((222, 196, 160), (190, 200, 196), HEIGHT)[:, None]
+    porch[330:] = (84, 132, 88)
+    for left in range(10, WIDTH, 46):
+        cv2.rectangle(porch, (left, 270), (left + 22, 390), (214, 220, 224), cv2.FILLED)
+    return porch

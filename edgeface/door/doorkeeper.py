@@ -1,0 +1,109 @@
+"""Frames in, decisions out: follows faces, has each examined, and asks the policy."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edgeface.arrays import Image
+from edgeface.door.events import Event
+from edgeface.door.examiner import Examiner
+from edgeface.door.policy import ABSENCE_SECONDS, Observation, Policy
+from edgeface.door.recognition_settings import RecognitionSettings
+from edgeface.identity import Identifier, Sighting
+from edgeface.model.model import Model
+from edgeface.vision.antispoof import AntiSpoof
+from edgeface.vision.face import Face
+from edgeface.vision.geometry import Placement
+from edgeface.vision.networks import locate
+from edgeface.vision.parallax import solidity
+from edgeface.vision.tracker import Tracker
+
+_SAME_VISITOR = 0.45  # likeness between sightings; it carries tries and grants over, never evidence
+
+
+@dataclass
+class _Visitor:
+    examiner: Examiner
+    sighting: Sighting
+    last_seen: float
+    tracked_as: int
+    track: int
+
+
+class Doorkeeper:
+    def __init__(
+        self,
+        model: Model,
+        settings: RecognitionSettings,
+        model_folder: Path,
+        refusal: Callable[[str], str | None],
+    ) -> None:
+        """`refusal` gives the reason, if any, why a resident may not come in just now."""
+        cv2.setNumThreads(1)  # on pictures this small, more threads only spin
+        self.faces: list[Face] = []
+        self._visitors: list[_Visitor] = []
+        self._settings = settings
+        self._identifier = Identifier(model, model_folder)
+        second = model.second_opinion
+        self._antispoof = AntiSpoof(locate(second.liveness, model_folder)) if second else None
+        self._policy = Policy(refusal)
+        self._numbers = count()
+        self._forget()
+        self._warm_up()
+
+    def see(self, frame: Image, t: float) -> list[Event]:
+        faces = self._tracker.update(frame, t)
+        self.faces = list(faces.values())
+        self._visitors = [v for v in self._visitors if t - v.last_seen <= ABSENCE_SECONDS]
+        observations = []
+        for number, face in faces.items():
+            visitor = self._whose(self._identifier.glance(face), number, faces, t)
+            examiner = visitor.examiner
+            near = face.placement.width >= self._settings.min_face * min(frame.shape[:2])
+            if near and self._policy.is_judging(examiner.visitor, t):
+                observations.append(examiner.observe(frame, visitor.sighting, visitor.track, t))
+            else:
+                observations.append(Observation(examiner.visitor, visitor.track, near))
+        return self._policy.update(observations, t)
+
+    def finish(self, t: float) -> list[Event]:
+        """End every visit, as when the source ends or the camera is lost."""
+        self._forget()
+        return self._policy.finish(t)
+
+    def inherit(self, old: "Doorkeeper") -> None:
+        self._policy.failures = old._policy.failures
+
+    def _whose(self, sighting: Sighting, number: int, faces: dict[int, Face], t: float) -> _Visitor:
+        """The visitor that this sighting continues, or a new one."""
+        alike = [v for v in self._visitors if sighting.matches(v.sighting, _SAME_VISITOR)]
+        visitor = next((v for v in alike if v.tracked_as == number), None)
+        if visitor is None:
+            for other in self._visitors:
+                if other.tracked_as == number:  # another face has taken its place
+                    other.tracked_as = -1
+            visitor = next((v for v in alike if v.tracked_as not in faces), None)
+            if visitor is None:
+                examiner = Examiner(
+                    next(self._numbers), self._identifier, self._antispoof, self._settings
+                )
+                self._visitors.append(visitor := _Visitor(examiner, sighting, t, number, -1))
+            visitor.tracked_as, visitor.track = number, next(self._numbers)
+        visitor.sighting, visitor.last_seen = sighting, t
+        return visitor
+
+    def _forget(self) -> None:
+        self._tracker = Tracker(self._settings.min_face, self._identifier.detector)
+        self._visitors, self.faces = [], []
+
+    def _warm_up(self) -> None:
+        """Compile or load every kernel now, and not while someone waits."""
+        frame = np.random.default_rng(0).integers(0, 256, (120, 160, 3), np.uint8)
+        Tracker(self._settings.min_face, self._identifier.detector).update(frame, 0)
+        face = Face.near(frame, Placement(60, 80 + 60j))
+        self._identifier.glance(face)
+        solidity(face, face)

@@ -1,0 +1,25 @@
+"""What was learned once from LFW and ships with the package. tools/rebuild.sh remakes it."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from edgeface.arrays import Array
+from edgeface.projection import project
+
+FOLDER = Path(__file__).parent
+
+
+@cache
+def learned(name: str) -> dict[str, Array]:
+    with np.load(FOLDER / f"{name}.npz") as arrays:
+        return dict(arrays)
+
+
+def judge(arrays: dict[str, Array], features: Array) -> float:
+    """The log-odds that a learned classifier, with one hidden layer, gives to uint8 features."""
+    hidden = project(
+        arrays["judge_weights"], arrays["judge_scales"], arrays["judge_offsets"], features
+    )
+    return float(np.maximum(hidden, 0) @ arrays["judge_votes"] + arrays["judge_bias"])

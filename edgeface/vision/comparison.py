@@ -1,0 +1,79 @@
+"""Lays two sightings of one face over each other, and measures what moved within it."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+
+from edgeface.arrays import Array, Image
+from edgeface.vision.face import Face
+from edgeface.vision.landmarks import INNER
+from edgeface.vision.surface import Region, unwrap
+
+SIZE = 80
+SPAN = 1.15  # face widths
+_LOG = np.log(np.arange(256, dtype=np.float32) + 8)
+_PIXELS = np.dstack(np.meshgrid(*[np.arange(SIZE, dtype=np.float32)] * 2))
+
+
+def texture(patch: Image) -> Array:
+    """Fine detail at even contrast, around zero: what is left when the light is taken away."""
+    log = cv2.LUT(patch, _LOG)
+    detail = cv2.GaussianBlur(log, (5, 5), 0.7) - cv2.GaussianBlur(log, (13, 13), 3)
+    return detail / (np.sqrt(np.abs(cv2.blur(detail * detail, (15, 15)))) + np.float32(0.012))
+
+
+def mismatch(first: Array, second: Array) -> float:
+    """One less the correlation of two textures: 0 for the same, about 1 for unrelated ones."""
+    energy = np.sqrt(np.vdot(first, first) * np.vdot(second, second))
+    return float(1 - np.vdot(first, second) / (energy + 1e-6))
+
+
+class Comparison:
+    """`second` is brought onto `first` as a flat picture would be; the flow is what is left."""
+
+    def __init__(self, first: Face, second: Face) -> None:
+        self._camera = first.camera
+        self._pixels = first.placement.square(SPAN, SIZE)
+        here = self._pixels.undo(first.points[INNER])
+        there = second.closeup.pixels.undo(second.points[INNER])
+        affine = np.linalg.lstsq(
+            np.column_stack([here.real, here.imag, np.ones(len(here))]),
+            np.column_stack([there.real, there.imag]),
+            rcond=None,
+        )[0]
+        onto_first = cv2.warpAffine(
+            second.closeup.grey,
+            affine.T,
+            (SIZE, SIZE),
+            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+            borderMode=cv2.BORDER_REPLICATE,
+        )
+        self._textures = texture(first.closeup.cut(self._pixels, SIZE)), texture(onto_first)
+        before, after = (
+            np.clip(each * 45 + 128, 0, 255).astype(np.uint8) for each in self._textures
+        )
+        self._flow = _optical_flow().calc(before, after, None)  # type: ignore[call-overload]
+
+    def flow(self, region: Region) -> Array:
+        """How far each of the region's points moved, in face widths, as (rows, columns, 2)."""
+        return self._sample(self._flow, region) * (SPAN / SIZE)
+
+    def matched(self, region: Region) -> tuple[Array, Array]:
+        """Both textures over `region`, once every smooth movement has been undone."""
+        smooth = _PIXELS + cv2.GaussianBlur(self._flow, (0, 0), 2.5)
+        second = cv2.remap(self._textures[1], smooth, None, cv2.INTER_CUBIC)  # type: ignore[call-overload]
+        return self._sample(self._textures[0], region), self._sample(second, region)
+
+    def _sample(self, patch: Array, region: Region) -> Array:
+        return unwrap(patch, self._pixels, region, self._camera)
+
+
+@cache
+def _optical_flow() -> cv2.DISOpticalFlow:
+    flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
+    flow.setFinestScale(0)
+    flow.setPatchStride(3)
+    flow.setVariationalRefinementIterations(0)
+    flow.setGradientDescentIterations(12)
+    return flow

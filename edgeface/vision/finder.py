@@ -1,0 +1,58 @@
+"""From the detector's proposals to faces with landmarks."""
+
+from collections.abc import Iterable, Iterator
+from typing import Protocol
+
+from edgeface.arrays import Image
+from edgeface.vision.cascade import Cascade
+from edgeface.vision.face import Face
+from edgeface.vision.geometry import Placement
+
+MIN_FACE_PIXELS = 40
+_SMALLEST_IN_PICTURE = 0.08  # of the shorter side
+_WORTH_REFITTING = -6.0
+_MAX_PROPOSALS = 24  # at a time; a crowd or a patterned wall must not stall the door
+
+
+class Detector(Protocol):
+    found: float
+    """The landmark confidence at which one of its proposals becomes a face."""
+
+    def step(self, frame: Image, smallest: float) -> list[Placement]:
+        """Proposals from a frame's share of the work, for faces `smallest` pixels wide or more."""
+
+    def sweep(self, picture: Image, smallest: float) -> Iterator[Iterable[Placement]]:
+        """Ever more searching rounds of proposals, each with its largest faces first."""
+
+
+def confirm(
+    picture: Image, proposals: Iterable[Placement], found: float, known: Iterable[Face] = ()
+) -> list[Face]:
+    """The faces, other than the `known` ones, that the proposals lead to."""
+    known, new, tried = list(known), list[Face](), 0
+    for proposal in proposals:
+        if tried == _MAX_PROPOSALS or (new and proposal.width < new[0].placement.width / 2):
+            break  # only bystanders are left
+        if any(face.covers(proposal) for face in known + new):
+            continue
+        tried += 1
+        face = Face.near(picture, proposal)
+        for _ in range(2):
+            if face.confidence > _WORTH_REFITTING:
+                face = Face.near(picture, face.placement)
+        if face.is_within(picture, found) and not any(
+            f.covers(face.placement) for f in known + new
+        ):
+            new.append(face)
+    return new
+
+
+def find_faces(picture: Image, detector: Detector | None = None) -> list[Face]:
+    """The faces in a still picture, largest first, less any under half the size of that one."""
+    detector = detector or Cascade()
+    side = min(picture.shape[:2])
+    if side >= MIN_FACE_PIXELS:
+        for proposals in detector.sweep(picture, max(side * _SMALLEST_IN_PICTURE, MIN_FACE_PIXELS)):
+            if faces := confirm(picture, proposals, detector.found):
+                return sorted(faces, key=lambda face: -face.placement.width)
+    return []

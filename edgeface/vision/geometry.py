@@ -1,0 +1,105 @@
+"""Placing a face in a picture. Points are complex numbers, x + iy, so a similarity is a z + b."""
+
+import math
+from typing import Any, NamedTuple
+
+import cv2
+import numpy as np
+from numba import njit
+
+from edgeface.arrays import Array, Image
+
+
+class Placement(NamedTuple):
+    """Takes a point on the average face, which is one unit wide, into the picture."""
+
+    scale: complex
+    centre: complex
+
+    @property
+    def width(self) -> float:
+        return abs(self.scale)
+
+    def square(self, span: float, size: int) -> "Placement":
+        """The placement of the pixels of a `size` square that shows `span` face widths."""
+        step = self.scale * span / size
+        return Placement(step, self.centre - step * (1 + 1j) * (size - 1) / 2)
+
+    def undo(self, points: Any) -> Any:
+        """Where a point of the picture, or an array of them, came from."""
+        return (points - self.centre) / self.scale
+
+    def enlarged(self, factor: float) -> "Placement":
+        """The same place in a picture `factor` times the size."""
+        return Placement(self.scale * factor, self.centre * factor)
+
+    def matrix(self) -> Array:
+        a, b = self
+        return np.array([[a.real, -a.imag, b.real], [a.imag, a.real, b.imag]])
+
+
+def fit_placement(shape: Array, points: Array) -> Placement:
+    """The least-squares similarity from `shape` to `points`."""
+    return Placement(*_similarity(shape, points))
+
+
+@njit(cache=True)
+def _similarity(shape: Array, points: Array) -> tuple[complex, complex]:
+    origin, centre = shape.mean(), points.mean()
+    centred = shape - origin
+    scale = (centred.conj() * points).sum() / (centred.conj() * centred).sum()
+    return scale, centre - scale * origin
+
+
+def to_grey(picture: Image) -> Image:
+    return picture if picture.ndim == 2 else cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
+
+
+def shrunk(picture: Image, factor: float) -> Image:
+    """Quickly smaller, at a cost that does not depend on the picture's size."""
+    height, width = (max(1, round(side / factor)) for side in picture.shape[:2])
+    if factor < 3:
+        return cv2.resize(picture, (width, height))
+    doubled = cv2.resize(picture, (2 * width, 2 * height))
+    return cv2.resize(doubled, (width, height), interpolation=cv2.INTER_AREA)
+
+
+def cut(picture: Image, pixels: Placement, size: int) -> Image:
+    """The `size` square whose pixel z lies at pixels.scale * z + pixels.centre."""
+    return cv2.warpAffine(
+        picture,
+        pixels.matrix(),
+        (size, size),
+        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
+
+
+class Closeup:
+    """The grey surroundings of a face, shrunk so that sampling the face does not alias.
+
+    All later work is on this, so a frame costs much the same at any resolution.
+    """
+
+    REACH = 1.15  # face widths from the centre
+    MAX_FACE = 112  # pixels
+
+    def __init__(self, picture: Image, placement: Placement):
+        height, width = picture.shape[:2]
+        reach, centre = placement.width * self.REACH, placement.centre
+        halvings = max(0, math.ceil(math.log2(placement.width / self.MAX_FACE)))
+        step = min(2**halvings, 2 ** int(math.log2(min(height, width))))
+        left = int(min(max(centre.real - reach, 0), width - step))
+        top = int(min(max(centre.imag - reach, 0), height - step))
+        columns = max(int(min(centre.real + reach, width) - left) // step, 1)
+        rows = max(int(min(centre.imag + reach, height) - top) // step, 1)
+        grey = to_grey(picture[top : top + rows * step, left : left + columns * step])
+        while len(grey) > rows:  # OpenCV has a fast path for exact halves only
+            grey = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        self.grey = grey
+        self.pixels = Placement(step, complex(left, top) + (1 + 1j) * (step - 1) / 2)
+
+    def cut(self, pixels: Placement, size: int) -> Image:
+        """Like `cut`, with `pixels` placed in the whole picture."""
+        own = self.pixels
+        return cut(self.grey, Placement(pixels.scale / own.scale, own.undo(pixels.centre)), size)

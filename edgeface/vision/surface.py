@@ -1,0 +1,55 @@
+"""The average head in three dimensions, which undoes most of a face's turn."""
+
+from functools import cache
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from edgeface.arrays import Array
+from edgeface.learned import learned
+from edgeface.vision.geometry import Placement
+
+RELIEF_REACH = 0.75  # the learned depth map covers this many face widths around the centre
+DEPTH = 2  # a camera is four complex weights: on x, on y, on depth, and the centre
+
+
+class Region(NamedTuple):
+    """A part of the average face, seen from the front, in face widths."""
+
+    half_width: float
+    top: float
+    bottom: float
+    size: tuple[int, int]
+    """How many points across and down."""
+
+
+def fit_camera(points: Array) -> Array:
+    return _camera_solver() @ points
+
+
+def unwrap(patch: Array, pixels: Placement, region: Region, camera: Array) -> Array:
+    """What `camera` shows at each point of `region`, from a patch whose `pixels` are so placed."""
+    in_patch = camera / pixels.scale
+    in_patch[-1] -= pixels.centre / pixels.scale
+    where = _surface(region) @ in_patch.astype(np.complex64).view(np.float32).reshape(4, 2)
+    where = where.reshape(*region.size[::-1], 2)
+    return cv2.remap(patch, where, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+
+
+@cache
+def _camera_solver() -> Array:
+    shape, depths = learned("landmarks")["shape"], learned("landmarks")["depths"]
+    return np.linalg.pinv(np.column_stack([shape.real, shape.imag, depths, np.ones(len(shape))]))
+
+
+@cache
+def _surface(region: Region) -> Array:
+    relief = learned("landmarks")["relief"]
+    x, y = np.meshgrid(
+        np.linspace(-region.half_width, region.half_width, region.size[0], dtype=np.float32),
+        np.linspace(region.top, region.bottom, region.size[1], dtype=np.float32),
+    )
+    columns, rows = ((side / RELIEF_REACH + 1) * (len(relief) - 1) / 2 for side in (x, y))
+    depth = cv2.remap(relief, columns, rows, cv2.INTER_LINEAR)
+    return np.stack([x, y, depth, np.ones_like(x)], axis=-1).reshape(-1, 4)

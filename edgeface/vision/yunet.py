@@ -1,0 +1,44 @@
+"""YuNet proposes faces that the cascade misses: turned, tilted, half covered or half lit."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edgeface.arrays import Image
+from edgeface.learned import learned
+from edgeface.vision.geometry import Placement, fit_placement, shrunk
+from edgeface.vision.landmarks import five_points
+
+_FACE_PIXELS = 16  # the smallest face is brought down to this; the network starts at 10
+_BRIGHTEN = np.round(255 * (np.arange(256) / 255) ** 0.55).astype(np.uint8)
+
+
+class YuNet:
+    found = 4.0  # lower than for the cascade, whose proposals are often wrong
+
+    def __init__(self, path: Path) -> None:
+        self._network = cv2.FaceDetectorYN.create(str(path), "", (32, 32), score_threshold=0.6)
+        self._five = five_points(learned("landmarks")["shape"])
+
+    def step(self, frame: Image, smallest: float) -> list[Placement]:
+        """Placements of the faces that are about `smallest` pixels wide or more."""
+        shrink = max(smallest / _FACE_PIXELS, 1)
+        small = cv2.LUT(shrunk(frame, shrink), _BRIGHTEN)
+        self._network.setInputSize(small.shape[1::-1])
+        _, rows = self._network.detect(small)
+        if rows is None:
+            return []
+        points = rows[:, 4:14:2] + 1j * rows[:, 5:14:2]
+        placements = []
+        for (width, height), five in zip(rows[:, 2:4], points, strict=True):
+            # The points crowd together as a head turns, so the size comes from the box.
+            scale, centre = fit_placement(self._five, five)
+            size = np.sqrt(width * height / 1.3)
+            placements.append(Placement(size * scale / abs(scale), centre).enlarged(shrink))
+        return sorted(placements, key=lambda placement: -placement.width)
+
+    def sweep(self, picture: Image, smallest: float) -> Iterator[Iterable[Placement]]:
+        for size in (smallest * 2, smallest, smallest / 2):
+            yield [found for found in self.step(picture, size) if found.width > 0.8 * smallest]

@@ -1,0 +1,56 @@
+import os
+from pathlib import Path
+
+import pytest
+
+import edgeface
+from edgeface.demo import stage, story
+from edgeface.model.network import MINIFASNET, MOBILEFACENET, SFACE, YUNET
+
+NETWORKS = os.environ.get("EDGEFACE_MODELS")
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path_factory):
+    """No test sees the user's own state or networks, and none can download."""
+    home = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("XDG_STATE_HOME", str(home / "state"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(home / "cache"))
+    monkeypatch.setenv("HF_ENDPOINT", "http://127.0.0.1:1")
+    monkeypatch.delenv("EDGEFACE_MODELS", raising=False)
+
+
+@pytest.fixture(scope="session")
+def orl_photos(tmp_path_factory):
+    """The demo's household: `story.RESIDENTS`, eight photos each. Copy it to change it."""
+    story.write_photos(folder := tmp_path_factory.mktemp("photos"))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def orl_model(orl_photos, tmp_path_factory):
+    """An LBP-only model of that household, fit for a real lock. Copy it to change it."""
+    path = tmp_path_factory.mktemp("model") / "home.onnx"
+    edgeface.train(orl_photos, path, lbp_only=True)
+    return path
+
+
+@pytest.fixture(scope="session")
+def resident_video(tmp_path_factory):
+    """About two seconds, in which s28 steps up, turns their head and is let in."""
+    path = tmp_path_factory.mktemp("video") / "resident.mp4"
+    stage.film(stage.visit(story.poses("s28")), path)
+    return path
+
+
+@pytest.fixture
+def verifier(monkeypatch):
+    """The file of a known verifier, with EDGEFACE_MODELS naming the real networks."""
+    folder = Path(NETWORKS or "")
+    verifiers = [folder / n.file for n in (SFACE, MOBILEFACENET) if (folder / n.file).is_file()]
+    if not (
+        NETWORKS and verifiers and all((folder / n.file).is_file() for n in (YUNET, MINIFASNET))
+    ):
+        pytest.skip("EDGEFACE_MODELS does not name a folder with the three networks")
+    monkeypatch.setenv("EDGEFACE_MODELS", NETWORKS)
+    return verifiers[0]
