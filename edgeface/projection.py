@@ -13,23 +13,21 @@ def quantise(rows: Array) -> tuple[Array, Array]:
     return np.ascontiguousarray(np.round(rows / scales[:, None]), np.int8), scales
 
 
-@njit(cache=True, nogil=True, locals={"a": int32, "b": int32, "c": int32, "d": int32})
+@njit(cache=True, nogil=True, locals={"a": int32, "b": int32})
 def project(weights: Array, scales: Array, offsets: Array, features: Array) -> Array:
     """scales * (weights @ features) + offsets, for int8 weights and up to 65,536 uint8 features."""
     if weights.shape[1] != features.size:
         raise ValueError("the features do not fit the weights")
     last = len(weights) - 1
-    sums = np.empty(last + 4, np.int32)
-    for row in range(0, last + 1, 4):  # four rows share each load of the features
-        wa, wb = weights[row], weights[min(row + 1, last)]
-        wc, wd = weights[min(row + 2, last)], weights[min(row + 3, last)]
-        a = b = c = d = 0
+    sums = np.empty(last + 2, np.int32)
+    # Two rows share each load of the features. With four, LLVM gives up on 128-bit vectors.
+    for row in range(0, last + 1, 2):
+        upper, lower = weights[row], weights[min(row + 1, last)]
+        a = b = 0
         for k in range(features.size):
-            a += wa[k] * features[k]
-            b += wb[k] * features[k]
-            c += wc[k] * features[k]
-            d += wd[k] * features[k]
-        sums[row], sums[row + 1], sums[row + 2], sums[row + 3] = a, b, c, d
+            a += upper[k] * features[k]
+            b += lower[k] * features[k]
+        sums[row], sums[row + 1] = a, b
     projected = np.empty(last + 1, np.float32)
     for row in range(last + 1):
         projected[row] = scales[row] * sums[row] + offsets[row]
