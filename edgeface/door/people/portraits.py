@@ -37,7 +37,7 @@ def shrink(picture: Image) -> Image:
     scale = LONGEST_SIDE / max(picture.shape)
     if scale >= 1:
         return picture.copy()
-    return cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)  # type: ignore[return-value]
+    return cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
 
 
 def encode(picture: Image) -> bytes:

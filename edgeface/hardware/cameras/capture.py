@@ -50,7 +50,7 @@ class OpenCVCamera:
 
     def read(self) -> tuple[Image, float]:
         frame: Image
-        delivered, frame = self._capture.read()  # type: ignore[assignment]
+        delivered, frame = self._capture.read()
         if not delivered:
             raise CameraError("the camera stopped sending frames")
         if self._backlog is None:

@@ -24,7 +24,7 @@ def frame_view(frame: Image, settings: CameraSettings) -> Image:
         rows = slice(round(top * height), round(bottom * height))
         frame = frame[rows, round(left * width) : round(right * width)]
     if settings.rotation:
-        return cv2.rotate(frame, TURNS[settings.rotation])  # type: ignore[return-value]
+        return cv2.rotate(frame, TURNS[settings.rotation])
     return frame
 
 
