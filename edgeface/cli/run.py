@@ -1,3 +1,6 @@
+import gc
+import os
+import sys
 from typing import Annotated
 
 import typer
@@ -26,6 +29,7 @@ def run(
     """Watch the camera and work the lock."""
     import logging
 
+    _lighten_start()
     from edgeface.door.config import load_config
     from edgeface.door.printer import Printer
     from edgeface.door.service import choose_sources, serve
@@ -42,3 +46,11 @@ def run(
         realtime=realtime,
         wait_for_model=not model,
     )
+
+
+def _lighten_start() -> None:
+    """Before NumPy and Numba load."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # on arrays this small, more only spin
+    # Numba loads SciPy if it can, which no kernel needs; a Pi does not have it either.
+    sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
+    gc.set_threshold(20_000)  # imports make many objects and little garbage

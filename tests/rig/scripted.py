@@ -120,11 +120,12 @@ def install(set_module):
 
 
 class Sensor:
-    """Shows what the file `scene` in its folder says: a scene or a fault."""
+    """Shows what the file `scene` in its folder says: a scene, a video to loop, or a fault."""
 
     def __init__(self, folder):
         self._scene = folder / "scene"
         self._last = paint("empty")
+        self._video = cv2.VideoCapture()
 
     def plugged_in(self):
         return self._scene.read_text() != "unplugged"
@@ -137,4 +138,9 @@ class Sensor:
             return None
         if scene in SCENES:
             self._last = paint(scene, size)
+        elif scene.endswith(".mp4"):
+            if not self._video.grab():
+                self._video.open(scene)
+                self._video.grab()
+            self._last = self._video.retrieve()[1]
         return self._last
