@@ -73,7 +73,7 @@ class HurriedFeed(LiveFeed):
         if number % 1000 == 500:
             list(ask(self._socket, {"command": "status"}))
         if number and number % (self._total // SAMPLES) == 0 and number <= self._total:
-            self.samples.append(usage())
+            self.samples.append(usage(less=sum(frame.nbytes for frame in self._clip)))
             print("{:>9,} {:8.1f} {:8} {:8}".format(number, *self.samples[-1]), flush=True)
         if number == self._total:
             os.kill(os.getpid(), signal.SIGTERM)
@@ -90,14 +90,14 @@ class Tap:
         pass
 
 
-def usage() -> tuple[float, int, int]:
-    """Resident megabytes, threads and open files, between two writes to the log."""
+def usage(less: int) -> tuple[float, int, int]:
+    """Resident megabytes `less` some bytes, threads and open files, between two writes to the log."""
     counts = []
     for _ in range(10):
         time.sleep(0.05)
         counts.append([len(list(Path("/proc/self", kind).iterdir())) for kind in ("task", "fd")])
     pages = int(Path("/proc/self/statm").read_text().split()[1])
-    return pages * os.sysconf("SC_PAGE_SIZE") / 1e6, *map(min, zip(*counts, strict=True))
+    return (pages * os.sysconf("SC_PAGE_SIZE") - less) / 1e6, *map(min, zip(*counts, strict=True))
 
 
 def main(model: str, video: str, frames: str = "1000000") -> None:

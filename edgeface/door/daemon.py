@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 CHORE_SECONDS = 0.5
 AFTER_ENROLMENT_SECONDS = 10.0  # whoever was enrolled is still standing there
+PASSERS_BY = ("passing", "too_far")  # no picture is kept of them
 
 FrameListener = Callable[[float, Image, Sequence["Face"]], None]
 
@@ -211,6 +212,8 @@ class Daemon:
         pictures = None
         if self._visit_camera and event.event in ("granted", "denied"):
             pictures = self._visit_camera.develop()
+        if event.reason in PASSERS_BY:
+            pictures = None
         self._report(replace(event, scores=finite), pictures)
         if event.event == "granted":
             self._lock.unlock("face", event.person)

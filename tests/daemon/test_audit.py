@@ -78,7 +78,7 @@ def test_following(door, places):
 
 
 def test_names_stay_text(door, places):
-    plain = ["Zoë", 'Spender, C.G.B. "CSM"', "Ana [red]"]
+    plain = ["Zoë", 'Spender, C.G.B. "CSM"', "Ana [red] 2"]
     awkward = ["=1+1", "+1", "-1", "@x", "007", "May 4", "TRUE", "\tx", "\x1b[2J"]
     record(places, map(visit, [*plain, *awkward, "a;=1+b"]))
     assert [row["person"] for row in door.json("log")][:-1] == plain + awkward

@@ -56,6 +56,7 @@ def test_visits_and_the_doors_state_are_published(door, broker, home):
     door.visit("Zoë")
     home.wait_for("/last_person", "Zoë".encode())
     wait_until(lambda: home.payloads("/lock")[-2:] == [b"UNLOCKED", b"LOCKED"])
+    door.visit("passing")
     door.visit("stranger")
     home.wait_for("/unknown_visitor", b"ON")
     door.ground(CONTACT, False)
@@ -66,6 +67,7 @@ def test_visits_and_the_doors_state_are_published(door, broker, home):
     assert {"event_type": "granted", "person": "Zoë", "reason": None} in events
     assert {"event_type": "denied", "person": None, "reason": "unknown"} in events
     assert {event["event_type"] for event in events} <= {*home.entities()["access"]["event_types"]}
+    assert home.payloads("/unknown_visitor").count(b"ON") == 1
     assert [picture[:2] for picture in home.payloads("/snapshot")] == [b"\xff\xd8"] * 2
     door.stop()
     home.wait_for("/availability", b"offline")

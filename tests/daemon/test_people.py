@@ -22,7 +22,7 @@ from edgeface.door.reports import Pictures
 from edgeface.errors import EdgefaceError
 from edgeface.model import artifact
 from tests.models import random_model
-from tests.rig.scripted import write_clip, write_model
+from tests.rig.scripted import paint, write_clip, write_frames, write_model
 
 SHARP = np.random.default_rng(0).integers(0, 256, (120, 160, 3), np.uint8)
 
@@ -161,6 +161,9 @@ def test_enrolment_without_the_daemon_refuses_two_faces_and_no_face(door):
     assert "Two faces" in door.command("enrol", "Ana", status=1)
     clip = write_clip(door.folder / "a.avi", ("empty", 1))
     assert "Too few" in door.command("enrol", "Ana", "--source", clip, status=1)
+    comings_and_goings = ([paint("Ana")] + [paint("empty")] * 3) * 30
+    clip = write_frames(door.folder / "b.avi", comings_and_goings, fps=1)
+    assert "Nobody stayed" in door.command("enrol", "Ana", "--source", clip, status=1)
     assert not (door.state / "photos").exists()
 
 

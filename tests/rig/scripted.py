@@ -13,8 +13,8 @@ import numpy as np
 from edgeface.door.events import Event
 from edgeface.errors import InputError
 
-SCENES = ["empty", "Ana", "Zoë", "stranger", "prompt", "nan", "crash", "hang", "slow"]
-STEP = 25
+SCENES = ["empty", "Ana", "Zoë", "stranger", "passing", "prompt", "nan", "crash", "hang", "slow"]
+STEP = 24
 FPS = 10
 noise = np.random.default_rng(0)
 
@@ -78,7 +78,8 @@ class Doorkeeper:
         if scene in ("nan", "slow"):
             return [Event("granted", t, "Ana", scores={"lbp": math.nan if scene == "nan" else 1})]
         if scene not in self._names:
-            return [Event("denied", t, reason="unknown", scores={"lbp": 0.1})]
+            reason = "passing" if scene == "passing" else "unknown"
+            return [Event("denied", t, reason=reason, scores={"lbp": 0.1})]
         reason = self._refusal(scene)
         return [Event("denied" if reason else "granted", t, scene, reason, {"lbp": 0.9})]
 

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections.abc import Iterable
 from datetime import datetime
 from functools import lru_cache
@@ -13,6 +14,9 @@ from edgeface.door.text import describe_event, printable
 
 # The byte-order mark tells a spreadsheet that the names are UTF-8.
 CSV_HEADING = "\N{ZERO WIDTH NO-BREAK SPACE}" + ",".join(Row._fields) + "\r\n"
+NOT_TEXT = re.compile(
+    r"(?i)true|false|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ ./-]*\d[\d ,./-]*"
+)
 
 
 def as_text(rows: Iterable[Row], snapshots: Path) -> str:
@@ -65,6 +69,5 @@ def _cell(text: str | None) -> str | None:
     # Where the separator is a semicolon, a formula could start a cell of its own.
     for sign in "=+-@":
         text = text.replace(f";{sign}", f";'{sign}")
-    could_be_date = text[-1].isdigit() and ":" not in text
-    is_plain = (text[0].isalpha() or text[0] == "/") and text.lower() not in ("true", "false")
-    return text if is_plain and not could_be_date else f"'{text}"
+    is_plain = (text[0].isalpha() or text[0] == "/") and not NOT_TEXT.fullmatch(text)
+    return text if is_plain else f"'{text}"

@@ -72,7 +72,7 @@ class Bridge(Listener):
             self._show(person_key(event.person), entered)
         if report.pictures:  # first, so that an automation finds the right picture
             self._send("snapshot", report.pictures.jpegs[-1])
-        if event.event == "denied" and event.person is None:
+        if event.event == "denied" and event.reason in ("unknown", "not_live"):
             self._send("unknown_visitor", "ON")
         if event.event in ACCESS_EVENTS:
             details = {"event_type": event.event, "person": event.person, "reason": event.reason}

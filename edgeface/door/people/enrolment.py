@@ -44,8 +44,13 @@ def enrol_from(
             sitting.see(frame, t, faces)
         elif t - last_frame > NO_FRAMES_SECONDS:
             raise EdgefaceError("The camera sends no frames. `edgeface doctor` checks it.")
-        if sitting.finished or t - began > LONGEST_SECONDS:
+        if sitting.finished:
             break
+        if t - began > LONGEST_SECONDS:  # whoever is there by now may be a passer-by
+            raise EdgefaceError(
+                "Nobody stayed in view for all the poses, so nothing was kept. `edgeface doctor` "
+                "saves a picture of what the camera sees."
+            )
         # Repeated each second, which is how the daemon finds out that its caller has gone.
         if sitting.advice != advice or t - advised_at >= 1:
             advice, advised_at = sitting.advice, t
