@@ -1,9 +1,14 @@
+import json
 import os
+import shutil
+import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
 import edgeface
+from edgeface.cli import main
 from edgeface.demo import stage, story
 from edgeface.model.network import MINIFASNET, MOBILEFACENET, SFACE, YUNET
 
@@ -54,3 +59,32 @@ def verifier(monkeypatch):
         pytest.skip("EDGEFACE_MODELS does not name a folder with the three networks")
     monkeypatch.setenv("EDGEFACE_MODELS", NETWORKS)
     return verifiers[0]
+
+
+@pytest.fixture
+def photos(orl_photos, tmp_path):
+    """A copy of the household's photos."""
+    return shutil.copytree(orl_photos, tmp_path / "photos")
+
+
+class Result(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def lines(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Runs `edgeface` in this process, as the shell would see it."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["edgeface", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return Result(stop.value.code, *capsys.readouterr())
+
+    return run

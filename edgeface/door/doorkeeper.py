@@ -1,5 +1,6 @@
 """Frames in, decisions out: follows faces, has each examined, and asks the policy."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
@@ -22,7 +23,9 @@ from edgeface.vision.networks import locate
 from edgeface.vision.parallax import solidity
 from edgeface.vision.tracker import Tracker
 
-_SAME_VISITOR = 0.45  # likeness between sightings; it carries tries and grants over, never evidence
+_REST_SECONDS = 0.15  # between looks at people whose visit is decided
+# Likeness between sightings of one visitor. It carries tries and grants over, never evidence.
+_STILL_THERE, _BACK_AGAIN = 0.2, 0.4
 
 
 @dataclass
@@ -46,6 +49,7 @@ class Doorkeeper:
         cv2.setNumThreads(1)  # on pictures this small, more threads only spin
         self.faces: list[Face] = []
         self._visitors: list[_Visitor] = []
+        self._resting_until = -math.inf
         self._settings = settings
         self._identifier = Identifier(model, model_folder)
         second = model.second_opinion
@@ -56,6 +60,8 @@ class Doorkeeper:
         self._warm_up()
 
     def see(self, frame: Image, t: float) -> list[Event]:
+        if t < self._resting_until:
+            return []
         faces = self._tracker.update(frame, t)
         self.faces = list(faces.values())
         self._visitors = [v for v in self._visitors if t - v.last_seen <= ABSENCE_SECONDS]
@@ -68,7 +74,10 @@ class Doorkeeper:
                 observations.append(examiner.observe(frame, visitor.sighting, visitor.track, t))
             else:
                 observations.append(Observation(examiner.visitor, visitor.track, near))
-        return self._policy.update(observations, t)
+        events = self._policy.update(observations, t)
+        if faces and not any(self._policy.is_judging(seen.visitor, t) for seen in observations):
+            self._resting_until = t + _REST_SECONDS
+        return events
 
     def finish(self, t: float) -> list[Event]:
         """End every visit, as when the source ends or the camera is lost."""
@@ -80,13 +89,12 @@ class Doorkeeper:
 
     def _whose(self, sighting: Sighting, number: int, faces: dict[int, Face], t: float) -> _Visitor:
         """The visitor that this sighting continues, or a new one."""
-        alike = [v for v in self._visitors if sighting.matches(v.sighting, _SAME_VISITOR)]
-        visitor = next((v for v in alike if v.tracked_as == number), None)
+        visitor = next((v for v in self._visitors if v.tracked_as == number), None)
+        if visitor and not sighting.matches(visitor.sighting, _STILL_THERE):
+            visitor.tracked_as, visitor = -1, None  # another face has taken its place
         if visitor is None:
-            for other in self._visitors:
-                if other.tracked_as == number:  # another face has taken its place
-                    other.tracked_as = -1
-            visitor = next((v for v in alike if v.tracked_as not in faces), None)
+            absent = (v for v in self._visitors if v.tracked_as not in faces)
+            visitor = next((v for v in absent if sighting.matches(v.sighting, _BACK_AGAIN)), None)
             if visitor is None:
                 examiner = Examiner(
                     next(self._numbers), self._identifier, self._antispoof, self._settings
@@ -98,7 +106,7 @@ class Doorkeeper:
 
     def _forget(self) -> None:
         self._tracker = Tracker(self._settings.min_face, self._identifier.detector)
-        self._visitors, self.faces = [], []
+        self._visitors, self.faces, self._resting_until = [], [], -math.inf
 
     def _warm_up(self) -> None:
         """Compile or load every kernel now, and not while someone waits."""

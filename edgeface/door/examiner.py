@@ -65,7 +65,9 @@ class Examiner:
         if t < self._rest_until or (self._antispoof and not self._pick(sighting, t)):
             return Observation(self.visitor, self._track, True, scores=sighting.verdict.scores)
         verdict = self._identifier.decide(frame, sighting)
-        if verdict.person:
+        if self._recognition and self._recognition.person == verdict.person:
+            self._recognition.sighting = sighting  # the same resident, looking different
+        elif verdict.person:
             # Only the config can excuse a frame from the network; looking grey is not enough.
             night = self._settings.night_vision and is_grey(frame)
             challenge = self._settings.liveness == "challenge"
@@ -96,7 +98,9 @@ class Examiner:
         ]
         known.liveness.update(frame, sighting.face, same, t)
         if known.liveness.failed:
-            self._recognition, self._rest_until = None, t + _RETRY_SECONDS
+            # With another go at a challenge, a video of a shaking head would answer it.
+            rest = math.inf if known.liveness.turned_wrong_way else _RETRY_SECONDS
+            self._recognition, self._rest_until = None, t + rest
         # After the verifier has spoken, a frame agrees by showing LBP the same face again.
         person = sighting.verdict.person or (known.person if self._antispoof else None)
         return Observation(

@@ -3,6 +3,7 @@
 import math
 import secrets
 from collections.abc import Sequence
+from itertools import cycle
 
 import numpy as np
 
@@ -19,6 +20,7 @@ CHALLENGE_TURN = 12.0  # degrees
 _BEST_TURN = 20.0
 _COMPARE_SECONDS = 0.09  # between comparisons; a blink lasts about 0.2
 _PATIENCE_SECONDS = 1.0  # then someone who keeps very still is asked to turn
+_LONG_AGO, _JUST_NOW = 15, 4  # sightings
 _GREY = 3.0  # mean difference between colour channels
 
 
@@ -34,7 +36,7 @@ class Liveness:
         self, frame: Image, face: Face, t: float, antispoof: AntiSpoof | None, challenge: bool
     ) -> None:
         """Without `antispoof`, only a turn of the head will do."""
-        self.failed = False
+        self.failed = self.turned_wrong_way = False
         self.scores: dict[str, float] = {}
         self._began, self._compared = t, -math.inf
         self._antispoof = antispoof
@@ -42,6 +44,7 @@ class Liveness:
         # The very frame that was recognised is checked too, once the verifier's frame is over.
         self._first_patch = context(frame, face) if antispoof else None
         self._moved = False
+        self._look_back = cycle((_LONG_AGO, _JUST_NOW))
         self._solid_frames = 0
         self._start_yaw = face.yaw
         self._asked_way = secrets.choice((-1, 1)) if challenge else 0
@@ -69,14 +72,18 @@ class Liveness:
                 self.scores["liveness"] = live
         if not self._answered:
             turn = (face.yaw - self._start_yaw) * self._asked_way
-            self.failed |= turn < -CHALLENGE_TURN  # or shaking the head would answer both ways
+            self.turned_wrong_way = turn < -CHALLENGE_TURN
+            self.failed |= self.turned_wrong_way
             self._answered = turn > CHALLENGE_TURN
         if earlier and not (self._moved or self.failed) and t - self._compared >= _COMPARE_SECONDS:
             self._compared = t
-            turns_only = self._asked_way or not self._antispoof
-            self._moved = (not turns_only and changed(earlier[0], face)) or self._turned(
-                face, earlier
-            )
+            self._moved = self._changed(face, earlier) or self._turned(face, earlier)
+
+    def _changed(self, face: Face, earlier: Sequence[Face]) -> bool:
+        if self._asked_way or not self._antispoof:
+            return False
+        # A slow sway shows against an old sighting, and a glance against a recent one.
+        return changed(earlier[-next(self._look_back) :][0], face)
 
     def _turned(self, face: Face, earlier: Sequence[Face]) -> bool:
         other = min(earlier, key=lambda each: abs(abs(each.yaw - face.yaw) - _BEST_TURN))

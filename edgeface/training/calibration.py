@@ -30,7 +30,7 @@ class Scale(NamedTuple):
         return self.threshold + self.tail * math.log(max(residents / 5, 1))
 
 
-LBP = Scale(threshold=0.57, tail=0.03, unrelated=0.2, same=0.72)
+LBP = Scale(threshold=0.6, tail=0.03, unrelated=0.2, same=0.72)
 _VERIFIERS = {
     MOBILEFACENET.sha256: Scale(threshold=0.6, tail=0.03, unrelated=0.4, same=0.7),
     # Derived from the one above, by the same share of the range; not measured.

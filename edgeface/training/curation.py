@@ -13,6 +13,7 @@ from edgeface.training.calibration import Scale
 from edgeface.training.samples import Sample, embeddings_of
 
 _SHARE_OF_USUAL = 0.62  # a face under the threshold must still be this like the folder's usual one
+_NEAR_TIE = 0.75  # a second person in this share of as many files might be the folder's owner
 _TOO_ALIKE = 0.05  # below the threshold
 
 
@@ -24,12 +25,15 @@ def owner_of(name: str, samples: list[Sample], scale: Scale) -> list[Sample]:
     rest = np.setdiff1d(np.arange(len(samples)), kept)
     if rest.size:
         rivals = rest[_largest_group([samples[i] for i in rest], vectors[rest], files[rest], scale)]
-        if len(set(files[rivals])) >= len(set(files[kept])) and len(rivals) > len(kept) / 2:
+        if (
+            len(set(files[rivals])) >= _NEAR_TIE * len(set(files[kept]))
+            and len(rivals) > len(kept) / 2
+        ):
             first, second = samples[kept[0]].file, samples[rivals[0]].file
             where = f"both in {first}" if first == second else f"as in {first} and in {second}"
             raise InputError(
-                f"{name}'s folder shows two people equally often ({where}); remove the other "
-                f"person's pictures, or add more of {name} alone"
+                f"{name}'s folder seems to show two people about equally often ({where}); "
+                f"remove the other person's pictures, or add more of {name} alone"
             )
     return [samples[i] for i in kept]
 
@@ -40,13 +44,14 @@ def _largest_group(samples: list[Sample], vectors: Array, files: Array, scale: S
     # A file has one vote, however many frames it gave.
     frames = Counter(file for file, _ in set(pictures))
     weights = np.array([1 / frames[sample.file] for sample in samples], np.float32)
-    group = [int(np.argmax(vectors @ (weights @ vectors)))]
+    group = [int(np.argmax(vectors @ (weights @ vectors) - weights))]  # none votes for itself
     total, joined = vectors[group[0]].copy(), list[float]()
     free = np.array([picture != pictures[group[0]] for picture in pictures])
     while free.any():
         likeness = np.where(free, vectors @ unit_rows(total), -np.inf)
         best = int(np.argmax(likeness))
-        usual = np.median(joined) if joined else 0
+        # The closest pair alone overstates how alike a person's photos are.
+        usual = np.median(joined) if len(joined) > 1 else min(sum(joined), scale.threshold)
         if likeness[best] < np.clip(_SHARE_OF_USUAL * usual, scale.unrelated, scale.threshold):
             break
         joined.append(likeness[best])

@@ -44,7 +44,7 @@ class FaceReader:
                 crop = face.crop()
                 embeddings = [self._prior.apply(self._lbp.features(crop))]
                 if self._verifier:
-                    embeddings.append(self._verifier.embed(picture, face))
+                    embeddings.append(self._verifier.embed_with_mirror(picture, face))
                 if all(np.isfinite(each).all() for each in embeddings):
                     samples.append(
                         Sample(file, crop, frame, face.yaw, tuple(map(unit_rows, embeddings)))

@@ -9,18 +9,18 @@ from edgeface.arrays import Image
 from edgeface.vision.face import Face
 
 SIZE = 80
-_CONTEXT = 2.7  # face boxes: the network looks for edges and hands as much as at the skin
+# Face widths: 2.7 times a square box around the face. The network looks for edges and hands too.
+_CONTEXT = 2.7 * 1.1
 _LIVE = 1  # of the three logits
 
 
 def context(picture: Image, face: Face) -> Image:
     """The network's input: the face and its surroundings, shifted to stay in the picture."""
-    (rows, columns), (left, top, width, height) = picture.shape[:2], face.box
-    scale = min(_CONTEXT, columns / width, rows / height)
-    wide, high = int(width * scale), int(height * scale)
-    x = int(np.clip(left + (width - wide) / 2, 0, columns - wide))
-    y = int(np.clip(top + (height - high) / 2, 0, rows - high))
-    return cv2.resize(picture[y : y + high, x : x + wide], (SIZE, SIZE))
+    (rows, columns), place = picture.shape[:2], face.placement
+    side = int(min(_CONTEXT * place.width, rows, columns))
+    x = int(np.clip(place.centre.real - side / 2, 0, columns - side))
+    y = int(np.clip(place.centre.imag - side / 2, 0, rows - side))
+    return cv2.resize(picture[y : y + side, x : x + side], (SIZE, SIZE))
 
 
 class AntiSpoof:

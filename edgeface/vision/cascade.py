@@ -2,9 +2,10 @@
 
 import cmath
 import math
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import cycle
 from typing import NamedTuple
 
 import cv2
@@ -16,7 +17,8 @@ from edgeface.vision.geometry import Placement, shrunk, to_grey
 _WINDOW = 20  # the cascades' own size, in pixels
 _STEP = 1.2  # between face sizes
 _FACE_PIXELS = 0.86 * _WINDOW
-_WINDOWS_A_STEP = 1300
+_WINDOWS_A_STEP = 1700
+_NEAR = 0.27  # of the shorter side; one step covers all larger faces
 _MARGIN = 2  # a face may touch the edge
 _BELOW_CENTRE = 0.06j
 # On a log scale a shadowed half has the contrast of the lit one.
@@ -44,19 +46,19 @@ class Cascade:
     found = 8.0
 
     def __init__(self) -> None:
-        self._upright: deque[tuple[float, _View]] = deque()
-        self._awkward: deque[tuple[float, _View]] = deque()
-        self._steps = 0
+        self._queues: dict[str, deque[tuple[float, _View]]] = defaultdict(deque)
+        self._turns = cycle(["near", "far", "awkward", "near", "far"])
 
     def step(self, frame: Image, smallest: float) -> list[Placement]:
         """Goes through the sizes and views a few at a time, the likeliest most often."""
-        sizes = _face_sizes(smallest, min(frame.shape[:2]) * 0.85)
-        if not self._upright:
-            self._upright.extend((size, _UPRIGHT) for size in sizes)
-        if not self._awkward:
-            self._awkward.extend((size, view) for size in sizes[:-2] for view in _AWKWARD)
-        self._steps += 1
-        queue = self._upright if self._steps % 3 else self._awkward
+        side, turn = min(frame.shape[:2]), next(self._turns)
+        if not (queue := self._queues[turn]):
+            sizes = _face_sizes(smallest, side * 0.85)
+            if turn == "awkward":
+                queue.extend((size, view) for size in sizes[:-2] or sizes for view in _AWKWARD)
+            else:
+                near = turn == "near"
+                queue.extend((size, _UPRIGHT) for size in sizes if (size > _NEAR * side) == near)
         due, spent = list[tuple[float, _View]](), 0.0
         while queue and (not due or spent + _windows(frame.shape, queue[0][0]) < _WINDOWS_A_STEP):
             due.append(queue.popleft())

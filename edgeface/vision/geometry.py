@@ -81,23 +81,28 @@ class Closeup:
     All later work is on this, so a frame costs much the same at any resolution.
     """
 
-    REACH = 1.15  # face widths from the centre
+    REACH = 1.15 + 1j  # face widths from the centre, across and down
     MAX_FACE = 112  # pixels
 
     def __init__(self, picture: Image, placement: Placement):
         height, width = picture.shape[:2]
-        reach, centre = placement.width * self.REACH, placement.centre
+        first = placement.centre - placement.width * self.REACH
+        last = placement.centre + placement.width * self.REACH
         halvings = max(0, math.ceil(math.log2(placement.width / self.MAX_FACE)))
-        step = min(2**halvings, 2 ** int(math.log2(min(height, width))))
-        left = int(min(max(centre.real - reach, 0), width - step))
-        top = int(min(max(centre.imag - reach, 0), height - step))
-        columns = max(int(min(centre.real + reach, width) - left) // step, 1)
-        rows = max(int(min(centre.imag + reach, height) - top) // step, 1)
-        grey = to_grey(picture[top : top + rows * step, left : left + columns * step])
-        while len(grey) > rows:  # OpenCV has a fast path for exact halves only
-            grey = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        self.grey = grey
-        self.pixels = Placement(step, complex(left, top) + (1 + 1j) * (step - 1) / 2)
+        step = 2 ** min(halvings, int(math.log2(min(height, width))))
+        left = int(min(max(first.real, 0), width - step))
+        top = int(min(max(first.imag, 0), height - step))
+        columns = max(int(min(last.real, width) - left) // step, 1)
+        rows = max(int(min(last.imag, height) - top) // step, 1)
+        around = picture[top : top + rows * step, left : left + columns * step]
+        if step > 2:  # 2 x 2 taps a pixel are enough, so most rows need not be read
+            around = around[step // 4 :: step // 2]
+        self.grey = to_grey(around)
+        if step > 1:
+            self.grey = cv2.resize(self.grey, (columns, rows))
+        self.pixels = Placement(
+            step, complex(left, top + (step > 2) / 2) + (1 + 1j) * (step - 1) / 2
+        )
 
     def cut(self, pixels: Placement, size: int) -> Image:
         """Like `cut`, with `pixels` placed in the whole picture."""

@@ -1,13 +1,16 @@
 """Signs that two sightings are not one still picture, however that was moved, tilted or bent."""
 
+import math
+
 import numpy as np
 
+from edgeface.arrays import Array
 from edgeface.vision.comparison import Comparison, mismatch, texture
 from edgeface.vision.face import Face
 from edgeface.vision.surface import Region
 
 _EYES_MOVED = 1.8
-_SWAYED = 1.2
+_SWAYED = 0.9
 _MOST_STRAIN = 0.028  # face widths
 
 _FEATURES = Region(0.35, -0.35, 0.35, (12, 12))
@@ -18,17 +21,21 @@ _NOSE = np.s_[25:41, 16:40]
 _NOISE = 0.01  # a mismatch that any two frames have
 
 _SURROUNDINGS_SPAN, _SURROUNDINGS_SIZE = 2.2, 64
-_SIDES = np.s_[8:42, 2:12], np.s_[8:42, 52:62]
+_SIDES = np.s_[4:40, 2:12], np.s_[4:40, 52:62]
 _MIDDLE = np.s_[20:44, 22:42]
+_UNCHANGED = 0.25  # of a side's own texture
+_FLOOR = 0.005
 
 
 def changed(first: Face, second: Face) -> bool:
     """Whether the eyes moved, or the head swayed, between two sightings."""
+    if sway(first, second) > _SWAYED:
+        return True
     comparison = Comparison(first, second)
     # Where a sheet is bent further than this, the flow fails and anything can seem to change.
     if np.quantile(np.linalg.norm(comparison.flow(_FEATURES), axis=-1), 0.9) > _MOST_STRAIN:
         return False
-    return eye_change(comparison) > _EYES_MOVED or sway(first, second) > _SWAYED
+    return eye_change(comparison) > _EYES_MOVED
 
 
 def eye_change(comparison: Comparison) -> float:
@@ -50,8 +57,12 @@ def sway(first: Face, second: Face) -> float:
     before = texture(first.closeup.cut(here, _SURROUNDINGS_SIZE))
     stayed, carried = (texture(second.closeup.cut(at, _SURROUNDINGS_SIZE)) for at in (here, there))
 
-    def evidence_of_staying(part: tuple[slice, slice]) -> float:
-        errors = (np.mean((before[part] - after[part]) ** 2) + 0.015 for after in (carried, stayed))
-        return float(np.log(next(errors) / next(errors)))
+    def error(after: Array, part: tuple[slice, slice]) -> float:
+        return float(np.mean((before[part] - after[part]) ** 2)) + _FLOOR
 
-    return min(*map(evidence_of_staying, _SIDES), -evidence_of_staying(_MIDDLE))
+    if any(
+        error(stayed, side) > _UNCHANGED * np.mean(before[side] ** 2) + _FLOOR for side in _SIDES
+    ):
+        return 0.0
+    sides = (error(carried, side) / error(stayed, side) for side in _SIDES)
+    return math.log(min(*sides, error(stayed, _MIDDLE) / error(carried, _MIDDLE)))

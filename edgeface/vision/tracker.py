@@ -16,8 +16,9 @@ MAX_FACES = 4
 KEPT = 3.0  # the confidence below which a face is lost
 MAX_GAP_SECONDS = 0.75  # after a longer gap, it may be another face in the same place
 _JUMP = 0.12  # face widths; a face that moved further is fitted again
-_SEARCH_SECONDS = 1 / 16  # between searches while nobody is followed
-_SEARCH_SECONDS_WHILE_FOLLOWING = 0.5
+# Between searches: just after something began to move, later on, and while following someone.
+_EAGER_SECONDS, _STEADY_SECONDS, _FOLLOWING_SECONDS = 0.06, 0.12, 0.5
+_EAGER_FOR_SECONDS = 1.0
 _SETTLE_SECONDS = 2.0  # searching goes on for this long after the last movement
 
 
@@ -30,17 +31,20 @@ class Tracker:
         self._numbers = count()
         self._faces: dict[int, Face] = {}
         self._lost: list[Placement] = []
-        self._last_frame = self._last_motion = self._last_search = -math.inf
+        self._last_frame = self._last_motion = self._last_search = self._woken = -math.inf
 
     def update(self, frame: Image, t: float) -> dict[int, Face]:
         """The faces in `frame` by track number. A face that was lost gets a new number."""
         self._follow(frame, unbroken=0 <= t - self._last_frame <= MAX_GAP_SECONDS)
         self._last_frame = t
         if self._lost or self._unexplained(self._gate.moved(frame), frame):
+            if t - self._last_motion > _SETTLE_SECONDS:
+                self._woken = t
             self._last_motion = t
         # Trying the place where a face was just lost is far cheaper than a search.
         self._adopt(frame, self._lost)
-        pause = _SEARCH_SECONDS_WHILE_FOLLOWING if self._faces else _SEARCH_SECONDS
+        pause = _EAGER_SECONDS if t - self._woken < _EAGER_FOR_SECONDS else _STEADY_SECONDS
+        pause = _FOLLOWING_SECONDS if self._faces else pause
         if t - self._last_motion <= _SETTLE_SECONDS and abs(t - self._last_search) >= pause:
             self._last_search = t
             smallest = max(self._min_face * min(frame.shape[:2]), MIN_FACE_PIXELS)

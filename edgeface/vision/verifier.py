@@ -32,7 +32,15 @@ class Verifier:
             ) from error
 
     def embed(self, picture: Image, face: Face) -> Array:
-        return self._network.feature(cv2.LUT(_aligned(picture, face), _GAMMA)).ravel().copy()
+        return self._run(_aligned(picture, face))
+
+    def embed_with_mirror(self, picture: Image, face: Face) -> Array:
+        """For enrolment, where there is time: it evens out which side was lit or turned."""
+        aligned = _aligned(picture, face)
+        return self._run(aligned) + self._run(cv2.flip(aligned, 1))
+
+    def _run(self, aligned: Image) -> Array:
+        return self._network.feature(cv2.LUT(aligned, _GAMMA)).ravel().copy()
 
 
 def _aligned(picture: Image, face: Face) -> Image:
