@@ -63,9 +63,11 @@ class Identifier:
         """Refuses a model whose networks are missing or differ: there is no weaker rule."""
         self.model = model
         self._recognizer = Recognizer(model)
-        self.detector: Detector = Cascade()
-        if second := model.second_opinion:
-            self.detector = YuNet(locate(second.detector, model_folder))
+        second = model.second_opinion
+        self.detector: Detector = (
+            YuNet(locate(second.detector, model_folder)) if second else Cascade()
+        )
+        if second:
             self._verifier = Verifier(locate(second.verifier, model_folder))
             self._gallery = Gallery(model.names, second.templates, "cosine")
 

@@ -1,5 +1,6 @@
 """Frames through the whole of recognition, liveness and policy."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -138,3 +139,10 @@ def test_a_lingering_stranger_gets_few_second_opinions(network_model, monkeypatc
     monkeypatch.setattr(Verifier, "embed", lambda *args: calls.append(1) or embed(*args))
     decisions(network_model, stage.visit(story.poses(story.STRANGER)[:1], seconds_each=25))
     assert 2 <= len(calls) <= examiner.MAX_SECOND_OPINIONS
+
+
+def test_doorkeepers_on_two_threads_do_not_disturb_each_other(lbp_model):
+    visit = list(stage.visit([FRONT, TURNED]))
+    with ThreadPoolExecutor(3) as threads:
+        stories = list(threads.map(lambda _: decisions(lbp_model, visit), range(6)))
+    assert stories == [[("granted", "s28")]] * 6

@@ -81,6 +81,13 @@ def test_a_household_of_one_from_three_photos(cli, tmp_path, model, mode):
     assert not any(who(model, f"s{subject}", 1) for subject in range(1, 8))
 
 
+def test_the_doubtful_one_of_three_photos_is_not_used(cli, tmp_path, model):
+    copy_photos("s28", (1, 2), folder := tmp_path / "photos" / "Zoë")
+    copy_photos("s26", [3], folder)
+    assert "3.pgm does not look like" in cli("train", folder.parent, "-o", model, "--lbp-only").out
+    assert (who(model, "s26", 3), who(model, "s28", 1)) == (None, "Zoë")
+
+
 def test_awkward_files_are_named_and_never_end_the_run(cli, photos, model):
     folder = (photos / "s28").rename(photos / "C.G.B. [bold]Spender")
     (folder / ".DS_Store").write_bytes(b"x")

@@ -3,8 +3,8 @@ from typing import Annotated
 
 import typer
 
-from edgeface.door.text import printable
 from edgeface.errors import InputError
+from edgeface.text import printable
 
 
 def deploy(

@@ -6,8 +6,8 @@ from typing import Annotated, BinaryIO
 import typer
 
 from edgeface.cli.door_options import ConfigOption
-from edgeface.door.text import printable
 from edgeface.errors import EdgefaceError, InputError
+from edgeface.text import printable
 
 
 def doctor(

@@ -6,8 +6,8 @@ import typer
 
 from edgeface.cli.door_options import ConfigOption, NameArgument, own_places
 from edgeface.door.config_file import Places
-from edgeface.door.text import printable
 from edgeface.errors import InputError
+from edgeface.text import printable
 
 COLD_START_SECONDS = 300  # the daemon may have to compile its face finder first
 

@@ -5,7 +5,7 @@ import typer
 
 from edgeface.cli.door_options import ConfigOption, JsonOption
 from edgeface.door.config_file import read_config_file
-from edgeface.door.text import printable
+from edgeface.text import printable
 
 
 def people(

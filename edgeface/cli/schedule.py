@@ -3,7 +3,7 @@ from typing import Annotated, Any
 import typer
 
 from edgeface.cli.door_options import ConfigOption, ModelOption, NameArgument, own_places
-from edgeface.door.text import printable
+from edgeface.text import printable
 
 
 def schedule(

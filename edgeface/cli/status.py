@@ -2,7 +2,7 @@ from typing import Any
 
 from edgeface.cli.door_options import ConfigOption, JsonOption
 from edgeface.door.config_file import read_config_file
-from edgeface.door.text import describe_event, printable
+from edgeface.text import describe_event, printable
 
 
 def status(config: ConfigOption = None, as_json: JsonOption = False) -> None:

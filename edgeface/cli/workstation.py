@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from edgeface.door.text import printable
 from edgeface.errors import EdgefaceError
+from edgeface.text import printable
 
 if TYPE_CHECKING:
     from edgeface.training.progress import Progress

@@ -14,9 +14,9 @@ from edgeface.demo import stage, story
 from edgeface.demo.orl import CREDIT
 from edgeface.door.events import Event
 from edgeface.door.replay import replay
-from edgeface.door.text import describe_event
 from edgeface.errors import EdgefaceError
 from edgeface.files import write_private
+from edgeface.text import describe_event
 from edgeface.vision.face import Face
 
 _GREEN, _RED, _WHITE = (90, 220, 90), (90, 90, 250), (255, 255, 255)

@@ -19,6 +19,7 @@ from edgeface.model.model import Model
 from edgeface.vision.antispoof import AntiSpoof
 from edgeface.vision.face import Face
 from edgeface.vision.geometry import Placement
+from edgeface.vision.motion import MotionGate
 from edgeface.vision.networks import locate
 from edgeface.vision.parallax import solidity
 from edgeface.vision.tracker import Tracker
@@ -111,7 +112,7 @@ class Doorkeeper:
     def _warm_up(self) -> None:
         """Compile or load every kernel now, and not while someone waits."""
         frame = np.random.default_rng(0).integers(0, 256, (120, 160, 3), np.uint8)
-        Tracker(self._settings.min_face, self._identifier.detector).update(frame, 0)
+        MotionGate().moved(frame)
         face = Face.near(frame, Placement(60, 80 + 60j))
         self._identifier.glance(face)
         solidity(face, face)

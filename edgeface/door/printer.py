@@ -5,7 +5,7 @@ import os
 import sys
 
 from edgeface.door.reports import Listener, Report
-from edgeface.door.text import describe_event, printable
+from edgeface.text import describe_event, printable
 
 
 class Printer(Listener):

@@ -80,7 +80,7 @@ def _scores(
 ) -> Array:
     gallery = Gallery(names, templates, "cosine")
     scores = np.array([gallery.scores(sample.embeddings[stage]) for sample in strangers])
-    if scores.size and scores.max() >= scale.same + 0.05:
+    if scores.size and scores.max() >= scale.same + 0.1:
         sample, person = np.unravel_index(scores.argmax(), scores.shape)
         raise InputError(
             f"{strangers[sample].file} is among the strangers but seems to show {names[person]}, "

@@ -50,7 +50,8 @@ def gather(
                 remarks.append(f"Skipped: {error}")
         kept = owner_of(name, found, scale) if scale and found else found
         remarks += _left_out(name, found, kept)
-        if len(kept) < MIN_FACES:
+        # Three photos from different days may leave one in doubt; the other two will do.
+        if len(kept) < MIN_FACES - (len(found) == MIN_FACES):
             problem = (
                 f"{name} has too few usable photos: {len(kept)}, and at least {MIN_FACES} are "
                 f"needed; add clear photos of {name} alone"

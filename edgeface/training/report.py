@@ -11,11 +11,11 @@ from matplotlib.figure import Figure
 from scipy.special import ndtri
 
 from edgeface.arrays import Array
-from edgeface.door.text import printable
 from edgeface.errors import InputError
 from edgeface.files import write_private
 from edgeface.model.model import Model
 from edgeface.pictures import is_clip
+from edgeface.text import printable
 from edgeface.training.evaluation import Evaluation, Trial
 from edgeface.training.samples import pictures_in
 

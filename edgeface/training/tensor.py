@@ -19,7 +19,7 @@ from edgeface.resize import fit_crop
 from edgeface.training.fisher import metric_for, ridge_axes
 
 SIDE = 64
-WINDOWS = {"paper": (8, 16), "door": (8, 8)}  # width and height in pixels
+WINDOW = (8, 16)  # width and height in pixels
 SMALLEST_WINDOW = 4
 RANKS = (2, 2)  # of the view and the light mode
 COMPLETION_ROUNDS = 5
@@ -41,7 +41,7 @@ def train_tensor(
     ranks: tuple[int, int] = RANKS,
 ) -> Model:
     """A model with no threshold, fitted on the household alone. `labels` index `names`."""
-    grid = window_grid(window or WINDOWS[preset])
+    grid = window_grid(window or WINDOW)
     if preset == "paper":
         lbp = LbpParams((SIDE, SIDE), interpolate=True, uniform=True, grid=grid)
         _check_size(len(names) * len(_cells(conditions)) * (lbp.length + 4 * len(names)))

@@ -4,7 +4,6 @@ import cmath
 import math
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
-from functools import cache
 from itertools import cycle
 from typing import NamedTuple
 
@@ -47,6 +46,8 @@ class Cascade:
 
     def __init__(self) -> None:
         self._queues: dict[str, deque[tuple[float, _View]]] = defaultdict(deque)
+        # Its own, as a classifier cannot serve two threads.
+        self._classifiers = {name: _load(name) for name in {view.cascade for view in _AWKWARD}}
         self._turns = cycle(["near", "far", "awkward", "near", "far"])
 
     def step(self, frame: Image, smallest: float) -> list[Placement]:
@@ -64,7 +65,7 @@ class Cascade:
             due.append(queue.popleft())
             spent += _windows(frame.shape, due[-1][0])
         shrink = max(min((size for size, _ in due), default=0) / (2 * _FACE_PIXELS), 1)
-        scene = _Scene(to_grey(shrunk(frame, shrink)))
+        scene = _Scene(to_grey(shrunk(frame, shrink)), self._classifiers)
         return [
             found.enlarged(shrink)
             for size, view in due
@@ -72,13 +73,13 @@ class Cascade:
         ]
 
     def sweep(self, picture: Image, smallest: float) -> Iterator[Iterable[Placement]]:
-        scene, sizes = _Scene(to_grey(picture)), _face_sizes(smallest, min(picture.shape[:2]))
+        scene = _Scene(to_grey(picture), self._classifiers)
+        sizes = _face_sizes(smallest, min(picture.shape[:2]))
         for view in (_UPRIGHT, *_AWKWARD):
             yield (found for size in sizes for found in scene.propose(size, view))
 
 
-@cache
-def _cascade(name: str) -> cv2.CascadeClassifier:
+def _load(name: str) -> cv2.CascadeClassifier:
     folder = cv2.data.haarcascades  # type: ignore[attr-defined]
     return cv2.CascadeClassifier(f"{folder}haarcascade_{name}.xml")
 
@@ -97,7 +98,8 @@ def _windows(shape: tuple[int, ...], face_width: float) -> float:
 class _Scene:
     """A grey picture, ready to be searched at any face size."""
 
-    def __init__(self, grey: Image):
+    def __init__(self, grey: Image, classifiers: dict[str, cv2.CascadeClassifier]):
+        self._classifiers = classifiers
         self._halvings = [grey]
 
     def propose(self, face_width: float, view: _View) -> list[Placement]:
@@ -115,8 +117,8 @@ class _Scene:
         if view.mirrored:
             small = cv2.flip(small, 1)
         proposals = []
-        size = (_WINDOW, _WINDOW)
-        for x, y, _, _ in _cascade(view.cascade).detectMultiScale(small, 2, 0, maxSize=size):
+        classifier = self._classifiers[view.cascade]
+        for x, y, _, _ in classifier.detectMultiScale(small, 2, 0, maxSize=(_WINDOW, _WINDOW)):
             across = width - x - _WINDOW / 2 if view.mirrored else x + _WINDOW / 2
             centre = (complex(across, y + _WINDOW / 2) - middle) * tilt + middle
             centre = (centre - _MARGIN * (1 + 1j)) * shrink + _BELOW_CENTRE * face_width * tilt

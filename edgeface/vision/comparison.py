@@ -1,7 +1,5 @@
 """Lays two sightings of one face over each other, and measures what moved within it."""
 
-from functools import cache
-
 import cv2
 import numpy as np
 
@@ -69,8 +67,8 @@ class Comparison:
         return unwrap(patch, self._pixels, region, self._camera)
 
 
-@cache
 def _optical_flow() -> cv2.DISOpticalFlow:
+    """A new one each time: it cannot serve two threads, and a reload warms up on a second."""
     flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     flow.setFinestScale(0)
     flow.setPatchStride(3)

@@ -10,7 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from edgeface.door.audit.store import Row
-from edgeface.door.text import describe_event, printable
+from edgeface.text import describe_event, printable
 
 # The byte-order mark tells a spreadsheet that the names are UTF-8.
 CSV_HEADING = "\N{ZERO WIDTH NO-BREAK SPACE}" + ",".join(Row._fields) + "\r\n"

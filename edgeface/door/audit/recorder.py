@@ -13,8 +13,8 @@ from edgeface.door.audit.store import DamagedLogError, Row
 from edgeface.door.config import AuditSettings
 from edgeface.door.config_file import Places
 from edgeface.door.reports import Listener, Report
-from edgeface.door.text import printable
 from edgeface.errors import EdgefaceError
+from edgeface.text import printable
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,41 @@
+"""Imports run one way. tests/daemon/test_real_faces.py checks what the running daemon loads."""
+
+import ast
+from pathlib import Path
+
+import edgeface
+
+PACKAGE = Path(edgeface.__file__).parent
+
+# Each may import from the rows above its own, and from nowhere else.
+LAYERS = [
+    {"arrays", "errors", "files", "kernel_cache", "text"},
+    {"projection", "resize", "pictures", "hardware"},
+    {"lbp", "learned"},
+    {"model"},
+    {"vision"},
+    {"identity"},
+    {"door", "training", "api"},
+    {"speed", "demo"},
+    {"appliance"},
+    {"cli"},
+]
+LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}
+
+
+def imported_parts(file):
+    for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            for alias in node.names:
+                package, _, rest = f"{prefix}{alias.name}".partition(".")
+                if package == "edgeface" and rest:
+                    yield rest.partition(".")[0]
+
+
+def test_every_part_imports_only_from_below():
+    for file in PACKAGE.rglob("*.py"):
+        own = file.relative_to(PACKAGE).parts[0].removesuffix(".py")
+        if not own.startswith("__"):
+            upward = {part for part in imported_parts(file) if LEVEL[part] >= LEVEL[own]}
+            assert upward <= {own}, file
