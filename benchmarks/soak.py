@@ -2,9 +2,10 @@
 
     python -m benchmarks.soak MODEL VIDEO [FRAMES]
 
-VIDEO, which should have visits in it, loops as a live camera whose clock runs as fast as frames
-are taken. Recognition, the audit log, snapshots, the socket and MQTT (to a real mosquitto) are all
-at work, and every 25,000 frames the camera fails and the model is reloaded. Linux only.
+VIDEO should have visits in it and end on an empty scene, as the demo's does. It loops as a live
+camera whose clock runs as fast as frames are taken. Recognition, the audit log, snapshots, the
+socket and MQTT (to a real mosquitto) are all at work, and every 25,000 frames the camera fails and
+the model is reloaded. Linux only.
 """
 
 import itertools
@@ -30,6 +31,7 @@ from edgeface.hardware.cameras.source import parse_source
 from tests.rig.broker import Broker
 
 UPSET_EVERY = 25_000
+QUIET_FRAMES = 750  # between two plays
 SAMPLES = 10
 ALLOWED_GROWTH_MB = 10
 
@@ -49,6 +51,8 @@ class HurriedFeed(LiveFeed):
         settings = config.settings.camera
         clip = list(ClipFeed(parse_source(str(video)), settings, live=False))
         self._clip = [frame for _, frame in clip if frame is not None]
+        self._clip_bytes = sum(frame.nbytes for frame in self._clip)
+        self._clip += self._clip[-10:] * (QUIET_FRAMES // 10)
         self._step = clip[-1][0] / (len(clip) - 1)
         self._socket, self._total = config.places.socket, total
         self._made, self._numbers = 0, itertools.count()
@@ -73,7 +77,7 @@ class HurriedFeed(LiveFeed):
         if number % 1000 == 500:
             list(ask(self._socket, {"command": "status"}))
         if number and number % (self._total // SAMPLES) == 0 and number <= self._total:
-            self.samples.append(usage(less=sum(frame.nbytes for frame in self._clip)))
+            self.samples.append(usage(less=self._clip_bytes))
             print("{:>9,} {:8.1f} {:8} {:8}".format(number, *self.samples[-1]), flush=True)
         if number == self._total:
             os.kill(os.getpid(), signal.SIGTERM)
@@ -91,7 +95,7 @@ class Tap:
 
 
 def usage(less: int) -> tuple[float, int, int]:
-    """Resident megabytes `less` some bytes, threads and open files, between two writes to the log."""
+    """Resident megabytes `less` some bytes, threads and open files, while all is quiet."""
     counts = []
     for _ in range(10):
         time.sleep(0.05)

@@ -198,6 +198,7 @@ switch_over() {
     before=$(readlink -e "$current") || before=$release
     if has_model; then had_model=true; fi
     say "Starting the service. With a model, a new release first compiles for some minutes."
+    trap '' HUP # a dropped ssh session must not leave the service stopped
     if start_release "$release" && { [[ ! $had_model ]] || has_model; }; then
         remove_other_releases
         find "$cache" -type f ! -newer "$release/edgeface.service" -delete # and their kernels

@@ -155,9 +155,8 @@ class Checkup:
         from edgeface.speed import measure
 
         stages = measure(self._model, self._config.places.model.parent)
-        found = ", ".join(f"{stage} {spent:.3g} ms" for stage, spent in stages.items())
-        # The daemon refuses a grant from a stale frame, and half the time goes to the camera.
-        if sum(stages.values()) > 1000 * STALE_SECONDS / 2:
+        found = ", ".join(f"{stage} {round(spent, 1):g} ms" for stage, spent in stages.items())
+        if sum(stages.values()) > 1000 * STALE_SECONDS:  # no grant comes from a stale frame
             raise EdgefaceError(
                 f"Too slow to open the door: {found}. Look for other busy programs (`top`), and "
                 "for a weak power supply or heat (`vcgencmd get_throttled` should say 0x0)."

@@ -33,7 +33,9 @@ def write_ssh_launcher(folder, port, key):
     }
     config = folder / "ssh_config"
     config.write_text("".join(f"{name} {value}\n" for name, value in settings.items()))
-    write_program(folder / "ssh", f'exec {shutil.which("ssh")} -F {shlex.quote(str(config))} "$@"')
+    patient = ["-o", "ConnectTimeout=600", "-o", "ServerAliveCountMax=40"]  # for an emulated host
+    command = shlex.join([shutil.which("ssh"), "-F", str(config), *patient])
+    write_program(folder / "ssh", f'exec {command} "$@"')
 
 
 @contextmanager

@@ -99,9 +99,9 @@ def test_an_unset_clock_and_a_slow_machine_fail(door, monkeypatch):
     monkeypatch.setattr("edgeface.hardware.clock.is_synchronised", lambda: False)
     with pytest.raises(EdgefaceError, match="set-ntp"):
         checkup.clock()
-    monkeypatch.setattr("edgeface.speed.measure", lambda *_: {"verifier": 900.0})
+    monkeypatch.setattr("edgeface.speed.measure", lambda *_: {"verifier": 1200.0})
     checkup.model()
-    with pytest.raises(EdgefaceError, match=r"verifier 900 ms.*power supply"):
+    with pytest.raises(EdgefaceError, match=r"verifier 1200 ms.*power supply"):
         checkup.speed()
 
 

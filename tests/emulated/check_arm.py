@@ -55,7 +55,7 @@ def native(demo, tmp_path_factory):
 def arm(request, demo, tmp_path_factory):
     require(qemu_aarch64_static="qemu-user-static")
     cpu, root = request.param, unpacked("base-files", "python3", "libstdc++6", "libgomp1") / "root"
-    python = ["nice", "-n", "19", "qemu-aarch64-static", "-cpu", cpu, "-L", root]
+    python = ["qemu-aarch64-static", "-cpu", cpu, "-L", root]
     python.append(root / f"usr/bin/python{PYTHON}")
     environment = {"NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": "", "OMP_NUM_THREADS": "1"}
     environment["PYTHONPATH"] = str(site_packages())

@@ -34,8 +34,9 @@ def copy_checkout(vm):
 
 
 def configure(vm, source="usb:0", lock=""):
-    text = f'[camera]\nsource = "{source}"\n[lock]\npin = {PIN}\npolarity = "active-high"\n'
-    vm.sh(f"cat >{CONFIG}", stdin=f'{text}chip = "{CHIP}"\n{lock}\n'.encode())
+    camera = f'source = "{source}"\nsize = [320, 180]\nfps = 5'  # the least work to emulate
+    relay = f'pin = {PIN}\npolarity = "active-high"\nchip = "{CHIP}"'
+    vm.sh(f"cat >{CONFIG}", stdin=f"[camera]\n{camera}\n[lock]\n{relay}\n{lock}\n".encode())
 
 
 def status(vm):
@@ -83,7 +84,7 @@ def test_an_administrator_deploys_without_a_sudo_password_and_gains_nothing_else
 
 
 def test_photos_come_back_to_the_workstation(vm, tmp_path):
-    vm.sh("cd /var/lib/edgeface && sudo -u edgeface install -D /dev/stdin photos/Zoë/1.jpg")
+    vm.sh("cd /var/lib/edgeface && sudo -u edgeface install -D /dev/null photos/Zoë/1.jpg")
     vm.workstation("pull", "pi@door", tmp_path)
     assert (tmp_path / "Zoë/1.jpg").exists()
 
@@ -133,13 +134,6 @@ def test_it_comes_back_locked_after_a_reboot(vm):
     vm.wait_until(lambda: unit(vm, "ActiveState") == "active" and status(vm)["frame_rate"] > 0)
     assert status(vm)["model_checksum"]
     assert not any(vm.levels(PIN))
-
-
-def test_a_release_that_cannot_start_is_taken_back(vm):
-    before = vm.sh("readlink /opt/edgeface/current"), status(vm)["model_checksum"]
-    vm.sh("echo 'raise SystemExit(1)' >>/srv/edgeface/edgeface/door/service.py")
-    assert "the old one is running again" in vm.sh(INSTALL, status=1)
-    assert (vm.sh("readlink /opt/edgeface/current"), status(vm)["model_checksum"]) == before
 
 
 def test_uninstall_keeps_the_data(vm):

@@ -41,7 +41,7 @@ FILES = {
 
 def qemu_command(folder, disk, init="/sbin/init"):
     return [
-        *("nice", "-n", "19", "qemu-system-aarch64", "-nodefaults", "-no-reboot"),
+        *("qemu-system-aarch64", "-nodefaults", "-no-reboot"),
         *("-machine", "virt", "-cpu", "cortex-a72", "-smp", "1", "-m", "1024", "-display", "none"),
         *("-kernel", folder / "kernel", "-initrd", folder / "initrd"),
         *("-append", f"console=ttyAMA0 quiet panic=-1 then={init}"),
