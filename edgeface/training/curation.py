@@ -45,18 +45,22 @@ def _largest_group(samples: list[Sample], vectors: Array, files: Array, scale: S
     frames = Counter(file for file, _ in set(pictures))
     weights = np.array([1 / frames[sample.file] for sample in samples], np.float32)
     group = [int(np.argmax(vectors @ (weights @ vectors) - weights))]  # none votes for itself
-    total, joined = vectors[group[0]].copy(), list[float]()
+    total = weights[group[0]] * vectors[group[0]]
+    joined, files_joined = list[float](), list[float]()  # how alike each was when it joined
     free = np.array([picture != pictures[group[0]] for picture in pictures])
     while free.any():
         likeness = np.where(free, vectors @ unit_rows(total), -np.inf)
         best = int(np.argmax(likeness))
-        # The closest pair alone overstates how alike a person's photos are.
-        usual = np.median(joined) if len(joined) > 1 else min(sum(joined), scale.threshold)
+        # A clip's frames, and the closest pair alone, overstate how alike a person's photos are.
+        known = files_joined if len(files_joined) > 1 else joined
+        usual = np.median(known) if len(known) > 1 else min(sum(known), scale.threshold)
         if likeness[best] < np.clip(_SHARE_OF_USUAL * usual, scale.unrelated, scale.threshold):
             break
         joined.append(likeness[best])
+        if files[best] not in files[group]:
+            files_joined.append(likeness[best])
         group.append(best)
-        total += vectors[best]
+        total += weights[best] * vectors[best]
         free &= [picture != pictures[best] for picture in pictures]
     return np.sort(group)
 

@@ -128,6 +128,7 @@ def test_a_lost_camera_is_reported_and_reopened(door, systemd, fault, cause):
 
 
 def test_a_driver_that_ignores_its_deadline_ends_the_daemon(door):
+    door.environment["RIG_WEDGED_SECONDS"] = "1"
     unlock(door)
     door.show("wedged")
     assert "hung" in door.expect("fault")["reason"]

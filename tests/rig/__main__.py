@@ -25,7 +25,7 @@ if sys.argv[1] not in ("lock", "log", "status", "suspend"):
     sys.modules["picamera2"] = fake_picamera2
     fake_picamera2.Picamera2.sensor = scripted.Sensor(folder)
     live.FROZEN_SECONDS = 1.0
-    live.WEDGED_SECONDS = 1.0
+    live.WEDGED_SECONDS = float(os.environ.get("RIG_WEDGED_SECONDS", live.WEDGED_SECONDS))
     if not os.environ.get("RIG_REAL_RECOGNITION"):
         scripted.install(sys.modules.__setitem__)
 
