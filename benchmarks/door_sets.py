@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
+import cv2
 import typer
 
 import edgeface
@@ -30,6 +31,11 @@ def households(folder: Path, verifier: Path | None, **options) -> Iterator[tuple
             model = Path(scratch, "home.onnx")
             edgeface.train(photos, model, lbp_only=not verifier, verifier=verifier, **options)
             yield model, members
+
+
+def clutter(data: Path):
+    """A busy room with no face: a visit, upside down."""
+    return cv2.flip(cv2.imread(str(min(data.glob("georgia_tech/visit/*/*")))), 0)
 
 
 def grants(model: Path, video: Path) -> list[Event]:

@@ -9,6 +9,25 @@ MOVES = ("still", "moved", "tilted", "bent", "rippled", "crumpled", "glare")
 WIDTH, HEIGHT = 640, 480
 
 
+def cut_out(
+    head: np.ndarray, scene: np.ndarray, *, frames: int = 30, seed: int = 0
+) -> Iterator[np.ndarray]:
+    """A head with no border, oval or square, swaying in front of a scene that stays still."""
+    random = np.random.default_rng(seed)
+    zoom = 250 / len(head)
+    head = cv2.resize(head, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+    height, width = head.shape[:2]
+    y, x = np.ogrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]
+    opacity = np.float32(x**2 + y**2 <= (1, 2)[seed % 2])
+    phases, paces = random.uniform(0, 2 * np.pi, 3), random.uniform(0.15, 0.6, 3)
+    for frame in range(frames):
+        across, down, turn = np.sin(phases + paces * frame)
+        matrix = cv2.getRotationMatrix2D((width / 2, height), 2 * turn, 1)
+        matrix[:, 2] += (WIDTH - width) / 2 + 8 * across, (HEIGHT - height) / 2 + 4 * down
+        shown, cover = (cv2.warpAffine(each, matrix, (WIDTH, HEIGHT)) for each in (head, opacity))
+        yield cv2.blendLinear(shown, cv2.resize(scene, (WIDTH, HEIGHT)), cover, 1 - cover)
+
+
 def held_up(
     picture: np.ndarray, move: str, *, share: float = 1.0, frames: int = 30, seed: int = 0
 ) -> Iterator[np.ndarray]:

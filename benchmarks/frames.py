@@ -7,6 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from benchmarks.door_sets import clutter
 from benchmarks.peers import NetworkLoop
 from edgeface.door.doorkeeper import Doorkeeper
 from edgeface.door.recognition_settings import RecognitionSettings
@@ -97,8 +98,7 @@ def frame_rows(data: Path, model: Model, lbp_model: Model, verifier: Path) -> li
     moving = read(data / "videos/no_faces.mp4", 600)[-150:]
     noise = np.random.default_rng(0).normal(0, 3, (8, 480, 640, 3)).astype(np.int16)
     still = [cv2.add(moving[0], noise[n % 8], dtype=cv2.CV_8U) for n in range(100)]
-    clutter = cv2.imread(str(min(data.glob("georgia_tech/visit/*/*"))))[::-1]  # so it is no face
-    panning = [np.roll(clutter, 7 * n, axis=1) for n in range(100)]
+    panning = [np.roll(clutter(data), 7 * n, axis=1) for n in range(100)]
     detector = np.median(milliseconds(lambda: lambda frame, _: peer.detect(frame), moving[:20]))
     rows.append(
         row(

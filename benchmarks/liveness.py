@@ -10,8 +10,8 @@ import cv2
 import typer
 
 from benchmarks.crop_sets import print_table
-from benchmarks.door_sets import PICTURE_SETS, VerifierOption, grants, households, opens
-from benchmarks.forgeries import HEIGHT, MOVES, WIDTH, held_up
+from benchmarks.door_sets import PICTURE_SETS, VerifierOption, clutter, grants, households, opens
+from benchmarks.forgeries import HEIGHT, MOVES, WIDTH, cut_out, held_up
 from edgeface.demo import stage
 from edgeface.pictures import list_media
 from edgeface.training.samples import pictures_in
@@ -22,13 +22,14 @@ FRAMES_A_POSE = 7
 
 def main(data: Path, verifier: VerifierOption = None, seed: int = 0) -> None:
     results = defaultdict(list)
+    scene = clutter(data)
     for folder in (data / name for name in (*PICTURE_SETS, "nuaa")):
         for model, names in households(folder, verifier):
             for name in names:
                 seed += 1
                 files = list_media(folder / "enrol" / name)
                 picture = pictures_in(files[seed % len(files)], grey=False)[0]
-                for kind, frames in forgeries(picture, seed):
+                for kind, frames in forgeries(picture, scene, seed):
                     results[kind].append(opens(model, frames))
                 for clip in sorted(folder.glob(f"print/{name}/*")):
                     results["real print, moved and bent"].append(bool(grants(model, clip)))
@@ -39,7 +40,7 @@ def main(data: Path, verifier: VerifierOption = None, seed: int = 0) -> None:
     print_table("Liveness", ["video", "opened the door"], rows)
 
 
-def forgeries(picture, seed: int):
+def forgeries(picture, scene, seed: int):
     for number, move in enumerate(MOVES):
         share = (1.0, 0.7)[(seed + number) % 2]
         yield f"enrolment picture, {move}", held_up(picture, move, share=share, seed=seed)
@@ -48,6 +49,7 @@ def forgeries(picture, seed: int):
         head = picture[max(top - height // 4, 0) : top + height * 9 // 8]
         head = head[:, max(left - width // 6, 0) : left + width * 7 // 6]
         yield "enrolment picture, cut to the head", stage.held_photo(head)
+        yield "enrolment picture, cut out with no border", cut_out(head, scene, seed=seed)
 
 
 def turns(folder: Path, name: str):

@@ -1,12 +1,15 @@
 """Frames through the whole of recognition, liveness and policy."""
 
-from concurrent.futures import ThreadPoolExecutor
+import gc
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pytest
+from numba.core.registry import CPUDispatcher
 
 import edgeface
 from benchmarks.forgeries import MOVES, held_up
@@ -53,6 +56,26 @@ def watch(keeper, *parts, start=0.0):
 
 def decisions(model, *parts, **settings):
     return [pair for pair in watch(keeper_of(model, **settings), *parts) if pair[0] != "prompt"]
+
+
+def test_no_kernel_is_compiled_while_someone_waits(model, tmp_path):
+    """On a Pi that would outlast the watchdog. In a new process, so that none is loaded yet."""
+    artifact.save(model, path := tmp_path / "warm.onnx")
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        assert process.submit(kernels_loaded_in_a_visit, path).result() == set()
+
+
+def kernels_loaded_in_a_visit(path):
+    def loaded():
+        kernels = (each for each in gc.get_objects() if type(each) is CPUDispatcher)
+        return {f"{kernel.__name__}{types}" for kernel in kernels for types in kernel.signatures}
+
+    AntiSpoof.probability_live = lambda *_: 1.0
+    keeper, before = keeper_of(artifact.load(path)), loaded()
+    region = (frame[10:, 10:] for frame in stage.visit([FRONT, TURNED]))
+    for frames in (stage.visit([FRONT, TURNED]), region):
+        assert ("granted", "s28") in watch(keeper, frames)
+    return loaded() - before
 
 
 def test_a_resident_who_turns_gets_in_and_a_stranger_does_not(model):

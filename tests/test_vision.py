@@ -149,20 +149,26 @@ def test_a_picture_is_neither_solid_nor_changing(move):
     assert not any(solidity(first, face) > SOLID or changed(first, face) for face in later)
 
 
-def test_a_blink_is_a_change():
+def with_eyes_shut(frame, eyes):
+    (face,) = find_faces(frame)
+    shut = frame.copy()
+    for eye in (face.points[0:2].mean(), face.points[2:4].mean())[:eyes]:
+        x, y, unit = round(eye.real), round(eye.imag), round(face.placement.width / 30)
+        lid = np.s_[x - 3 * unit : x + 3 * unit]
+        shut[y - unit : y + unit, lid] = frame[y + 4 * unit : y + 6 * unit, lid]
+    return Face.near(shut, face.placement)
+
+
+@pytest.mark.parametrize("eyes", [1, 2])
+def test_a_blink_is_a_change_but_a_glint_on_one_eye_is_not(eyes):
     (face,) = find_faces(frame := at_the_door())
-    blink = frame.copy()
-    for eye in (face.points[0:2].mean(), face.points[2:4].mean()):
-        x, y = round(eye.real), round(eye.imag)
-        blink[y - 7 : y + 5, x - 15 : x + 15] = frame[y + 18 : y + 30, x - 15 : x + 15]
-    assert changed(face, Face.near(blink, face.placement))
+    assert changed(face, with_eyes_shut(frame, eyes)) == (eyes == 2)
 
 
-def test_a_head_that_sways_before_a_still_scene_is_a_change():
+@pytest.mark.parametrize("eyes", [0, 1])
+def test_a_sway_before_a_still_scene_is_a_change_only_if_an_eye_moves(eyes):
     scene = cv2.resize(noisy(np.full((60, 80, 3), 120, np.uint8), 0) * 8, (640, 480))
-    head, faces = cv2.resize(orl_face("s28", 7), (150, 182)), []
-    for left in (245, 251):
-        frame = scene.copy()
-        frame[150:332, left : left + 150] = head
-        faces += find_faces(frame)
-    assert changed(*faces)
+    frames = scene.copy(), scene.copy()
+    for frame, left in zip(frames, (245, 251), strict=True):
+        frame[150:332, left : left + 150] = cv2.resize(orl_face("s28", 7), (150, 182))
+    assert changed(*find_faces(frames[0]), with_eyes_shut(frames[1], eyes)) == bool(eyes)

@@ -71,7 +71,7 @@ def _optical_flow() -> cv2.DISOpticalFlow:
     """A new one each time: it cannot serve two threads, and a reload warms up on a second."""
     flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     flow.setFinestScale(0)
-    flow.setPatchStride(3)
+    flow.setPatchStride(4)
     flow.setVariationalRefinementIterations(0)
-    flow.setGradientDescentIterations(12)
+    flow.setGradientDescentIterations(8)
     return flow

@@ -28,25 +28,24 @@ _FLOOR = 0.005
 
 
 def changed(first: Face, second: Face) -> bool:
-    """Whether the eyes moved, or the head swayed, between two sightings."""
-    if sway(first, second) > _SWAYED:
-        return True
+    """Whether the eyes moved between two sightings."""
     comparison = Comparison(first, second)
     # Where a sheet is bent further than this, the flow fails and anything can seem to change.
     if np.quantile(np.linalg.norm(comparison.flow(_FEATURES), axis=-1), 0.9) > _MOST_STRAIN:
         return False
-    return eye_change(comparison) > _EYES_MOVED
+    less, more = sorted(eye_changes(comparison))
+    # One eye may be a glint on a picture, and a sway may be a cut-out: neither is enough alone.
+    return less > _EYES_MOVED or (more > _EYES_MOVED and sway(first, second) > _SWAYED)
 
 
-def eye_change(comparison: Comparison) -> float:
-    """How much more both eyes changed than the brows and the nose did.
+def eye_changes(comparison: Comparison) -> list[float]:
+    """How much more each eye changed than the brows and the nose did.
 
     Eyes have the most contrast, so in a picture they change least. A blink or a glance stands out.
     """
     first, second = comparison.matched(_FACE)
-    eyes = min(mismatch(first[part], second[part]) for part in _EYES)
     rest = max(mismatch(first[part], second[part]) for part in (_BROWS, _NOSE))
-    return eyes / (rest + _NOISE)
+    return [mismatch(first[part], second[part]) / (rest + _NOISE) for part in _EYES]
 
 
 def sway(first: Face, second: Face) -> float:

@@ -1,23 +1,24 @@
-"""Follows faces from frame to frame, and looks for new ones only where something moved."""
+"""Follows faces from frame to frame, and looks for new ones only when something moved."""
 
 import math
 from itertools import count
 
 import numpy as np
 
-from edgeface.arrays import Array, Image
+from edgeface.arrays import Image
 from edgeface.vision.cascade import Cascade
 from edgeface.vision.face import Face
 from edgeface.vision.finder import MIN_FACE_PIXELS, Detector, confirm
 from edgeface.vision.geometry import Placement
-from edgeface.vision.motion import COLUMNS, ROWS, MotionGate
+from edgeface.vision.motion import MotionGate
 
 MAX_FACES = 4
 KEPT = 3.0  # the confidence below which a face is lost
 MAX_GAP_SECONDS = 0.75  # after a longer gap, it may be another face in the same place
+_MOVED_CELLS = 2
 _JUMP = 0.12  # face widths; a face that moved further is fitted again
-# Between searches: just after something began to move, later on, and while following someone.
-_EAGER_SECONDS, _STEADY_SECONDS, _FOLLOWING_SECONDS = 0.06, 0.12, 0.5
+# Between searches: just after something began to move, later on, and with someone at the door.
+_EAGER_SECONDS, _STEADY_SECONDS, _FOLLOWING_SECONDS = 0.06, 0.12, 1.0
 _EAGER_FOR_SECONDS = 1.0
 _SETTLE_SECONDS = 2.0  # searching goes on for this long after the last movement
 
@@ -37,17 +38,18 @@ class Tracker:
         """The faces in `frame` by track number. A face that was lost gets a new number."""
         self._follow(frame, unbroken=0 <= t - self._last_frame <= MAX_GAP_SECONDS)
         self._last_frame = t
-        if self._lost or self._unexplained(self._gate.moved(frame), frame):
+        smallest = max(self._min_face * min(frame.shape[:2]), MIN_FACE_PIXELS)
+        following = any(face.placement.width >= smallest for face in self._faces.values())
+        if following or self._lost or np.count_nonzero(self._gate.moved(frame)) >= _MOVED_CELLS:
             if t - self._last_motion > _SETTLE_SECONDS:
                 self._woken = t
             self._last_motion = t
         # Trying the place where a face was just lost is far cheaper than a search.
         self._adopt(frame, self._lost)
         pause = _EAGER_SECONDS if t - self._woken < _EAGER_FOR_SECONDS else _STEADY_SECONDS
-        pause = _FOLLOWING_SECONDS if self._faces else pause
+        pause = _FOLLOWING_SECONDS if following else pause
         if t - self._last_motion <= _SETTLE_SECONDS and abs(t - self._last_search) >= pause:
             self._last_search = t
-            smallest = max(self._min_face * min(frame.shape[:2]), MIN_FACE_PIXELS)
             self._adopt(frame, self._detector.step(frame, smallest))
         return self._faces
 
@@ -73,13 +75,3 @@ class Tracker:
             everyone = [*self._faces.items(), *zip(self._numbers, found, strict=False)]
             everyone.sort(key=lambda track: -track[1].placement.width)
             self._faces = dict(everyone[:MAX_FACES])
-
-    def _unexplained(self, moved: Array, frame: Image) -> bool:
-        """Whether anything moved besides the followed people."""
-        height, width = frame.shape[:2]
-        for face in self._faces.values():
-            centre, reach = face.placement.centre, face.placement.width
-            left, right = (int((centre.real + side * reach) * COLUMNS / width) for side in (-1, 1))
-            top = int((centre.imag - 1.3 * reach) * ROWS / height)
-            moved[max(top, 0) :, max(left, 0) : right + 1] = False
-        return bool(np.count_nonzero(moved) >= 2)

@@ -13,9 +13,10 @@ from edgeface.vision.landmarks import five_points
 
 SIZE = 112
 # ArcFace's template: where such networks expect the five points.
-_TEMPLATE = np.array([38.2946, 73.5318, 56.0252, 41.5493, 70.7299]) + 1j * np.array(
-    [51.6963, 51.5014, 71.7366, 92.3655, 92.2041]
-)
+_TEMPLATE = np.array(
+    [38.2946, 51.6963, 73.5318, 51.5014, 56.0252, 71.7366, 41.5493, 92.3655, 70.7299, 92.2041],
+    np.float32,
+).view(np.complex64)
 # Lifts the shadows, where the network would otherwise see nothing.
 _GAMMA = np.round(255 * (np.arange(256) / 255) ** 0.45).astype(np.uint8)
 

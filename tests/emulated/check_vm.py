@@ -23,6 +23,7 @@ def vm(tmp_path_factory):
         machine.start()
         copy_checkout(machine)
         yield machine
+        print(machine.sh("journalctl --unit edgeface --output short-monotonic --lines 60"))
     finally:
         machine.close()
 
