@@ -1,92 +1,109 @@
 """Wall time and peak memory of whole commands, at their usual size and at ten times that."""
 
-import os
 import subprocess
 import sys
+import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
 
 from benchmarks.peers import Dlib
+from benchmarks.tables import table
+from edgeface.door.audit import store
+from edgeface.door.config_file import read_config_file
 
 EDGEFACE = Path(sys.executable).with_name("edgeface")
 PHONE = (4032, 3024)
-PEER_PHOTOS = 3  # dlib takes many seconds for each, so its total is scaled up from these
+PEER_PHOTOS = 5  # dlib takes many seconds for each, so its total is scaled up from these
+ROWS_A_YEAR = 15_000
+API = """
+import sys, pathlib, edgeface
+door = edgeface.load(sys.argv[1])
+for photo in pathlib.Path(sys.argv[2]).glob("*/*"):
+    edgeface.identify(door, photo)
+"""
+
+Rows = Iterator[list[str]]
 
 
-def run(*arguments, until: str | None = None) -> tuple[float, float]:
+def run(command: list, until: str | None) -> tuple[float, float]:
     """Seconds, to the end or to a line that holds `until`; and peak megabytes."""
-    # Through a shell, or the peak would include this large process, which forks it.
-    script = '/usr/bin/time --format %M --output "$0" "$@"'
-    report = Path(os.environ["XDG_STATE_HOME"], "peak")
-    began, reached = time.perf_counter(), None
-    command = ["sh", "-c", script, report, EDGEFACE, *map(str, arguments)]
-    with subprocess.Popen(
-        command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-    ) as child:
-        for line in child.stdout:
-            if until and not reached and until in line:
-                reached = time.perf_counter()
-        if child.wait():
-            raise SystemExit(f"edgeface {arguments[0]} failed: {child.stderr.read()}")
-    return (reached or time.perf_counter()) - began, int(report.read_text()) / 1024
+    with tempfile.NamedTemporaryFile("r") as peak, tempfile.TemporaryFile("w+") as errors:
+        # Through GNU time, or the peak would include this large process, which forks it.
+        timed = ["time", "--format=%M", f"--output={peak.name}", *map(str, command)]
+        began, reached = time.perf_counter(), None
+        with subprocess.Popen(timed, stdout=subprocess.PIPE, stderr=errors, text=True) as child:
+            for line in child.stdout:
+                if until and not reached and until in line:
+                    reached = time.perf_counter()
+        if child.returncode:
+            errors.seek(0)
+            raise SystemExit(f"{command} failed: {errors.read()}")
+        return (reached or time.perf_counter()) - began, int(peak.read()) / 1024
 
 
-def row(work: str, *arguments, repeats: int = 1, required: str = "", **options) -> list[str]:
-    seconds, megabytes = min(run(*arguments, **options) for _ in range(repeats))
-    return [work, f"{seconds:.2f} s", f"{megabytes:.0f} MB", required]
+def row(work: str, *arguments, program=EDGEFACE, repeats=1, goal="", until=None) -> list[str]:
+    seconds, megabytes = min(run([program, *arguments], until) for _ in range(repeats))
+    return [work, f"{seconds:.2f} s", f"{megabytes:.0f} MB", goal]
 
 
-def command_rows(
-    data: Path, models: dict[str, Path], verifier: Path, scratch: Path
-) -> list[list[str]]:
-    clip = min(data.glob("nuaa/visit/*/*"))
-    rows = [row("`--help`", "--help", repeats=5, required="0.2 s")]
+def command_table(data: Path, models: dict[str, Path], verifier: Path, scratch: Path) -> str:
+    rows = [*daemon_rows(data, models), *log_rows(), *photo_rows(data, verifier, scratch)]
+    return table(["command", "time", "peak memory", "goal"], rows)
+
+
+def daemon_rows(data: Path, models: dict[str, Path]) -> Rows:
+    play = ["--simulate", "--source", min(data.glob("nuaa/visit/*/*"))]
     for (label, model), limit in zip(models.items(), (300, 220), strict=True):
-        options = "--model", model, "--source", clip, "--simulate"
-        work = f"`run`, {label}: start to ready; peak over a visit"
-        rows.append(
-            row(work, "run", *options, repeats=3, until="ready", required=f"1.5 s, {limit} MB")
-        )
+        work, goal = f"`run`, {label}: to `ready`; peak over a visit", f"1.5 s, {limit} MB"
+        yield row(work, "run", "--model", model, *play, repeats=3, until="ready", goal=goal)
+    yield row("`--help`", "--help", repeats=5, goal="0.2 s")
+    watch = [EDGEFACE, "run", "--model", model, "--simulate", "--realtime", "--source"]
+    with subprocess.Popen([*watch, data / "videos/no_faces.mp4"], stdout=subprocess.PIPE) as daemon:
+        daemon.stdout.readline()
+        rows = [row(f"`{name}`", name, repeats=5, goal="0.2 s") for name in ("status", "lock")]
+        daemon.terminate()
+    yield from rows
 
+
+def log_rows() -> Rows:
+    log = read_config_file(None).places().audit_log
+    visit = ("granted", "Ana", "recognised", '{"lbp": 0.71}', "0" * 64, "picamera", False, None)
+    for count in (ROWS_A_YEAR, 10 * ROWS_A_YEAR):
+        log.unlink(missing_ok=True)
+        store.append(log, (store.Row(None, time.time(), *visit) for _ in range(count)), 1e9)
+        yield row(f"`log`, {count:,} rows", "log", repeats=3)
+        yield row(f"`log --csv`, {count:,} rows", "log", "--csv", repeats=3)
+
+
+def photo_rows(data: Path, verifier: Path, scratch: Path) -> Rows:
     people = sorted((data / "caltech/visit").iterdir(), key=lambda p: -len(list(p.iterdir())))[:5]
-    for person in people:
-        (folder := scratch / "phone" / person.name).mkdir(parents=True)
-        for number, file in enumerate(sorted(data.glob(f"caltech/*/{person.name}/*"))[:20]):
-            cv2.imwrite(str(folder / f"{number}.jpg"), cv2.resize(cv2.imread(str(file)), PHONE))
-    photos, dlib, began = sorted(scratch.glob("phone/*/*")), Dlib(), time.process_time()
-    for photo in photos[:PEER_PHOTOS]:
-        dlib.see(cv2.imread(str(photo)))
-    peer = (time.process_time() - began) * len(photos) / PEER_PHOTOS
-    model = scratch / "phone.onnx"
+    photos = [f for person in people for f in sorted(data.glob(f"caltech/*/{person.name}/*"))[:20]]
+    model = scratch / "photos.onnx"
     train = "-o", model, "--verifier", verifier
-    required = f"1/3 of `face_recognition`'s {peer:.0f} s"
-    rows.append(
-        row(
-            f"`train`, {len(photos)} 12-megapixel photos",
-            "train",
-            scratch / "phone",
-            *train,
-            required=required,
-        )
-    )
+
+    def copy_of(photo: Path, folder: Path, number: int) -> Path:
+        (folder / photo.parent.name).mkdir(parents=True, exist_ok=True)
+        return folder / photo.parent.name / f"{number}-{photo.name}"
+
+    large = [copy_of(photo, scratch / "phone", 0) for photo in photos]
+    for photo, copy in zip(photos, large, strict=True):
+        cv2.imwrite(str(copy), cv2.resize(cv2.imread(str(photo)), PHONE))
+    dlib, began = Dlib(), time.process_time()
+    for photo in large[:PEER_PHOTOS]:
+        dlib.see(cv2.imread(str(photo)))
+    peer = (time.process_time() - began) * len(large) / PEER_PHOTOS
+    work, goal = f"`train`, {len(large)} 12-megapixel photos", f"1/3 of dlib's {peer:.0f} s"
+    yield row(work, "train", scratch / "phone", *train, goal=goal)
 
     for copies in (1, 10):
-        for photo in sorted(
-            photo
-            for person in people
-            for photo in sorted(data.glob(f"caltech/*/{person.name}/*"))[:20]
-        ):
-            (folder := scratch / f"x{copies}" / photo.parent.name).mkdir(
-                parents=True, exist_ok=True
-            )
-            for copy in range(copies):
-                (folder / f"{copy}-{photo.name}").symlink_to(photo.resolve())
-        folder, count = scratch / f"x{copies}", f"{100 * copies:,} small photos"
-        rows.append(row(f"`train`, {count}", "train", folder, *train))
-        rows.append(row(f"`identify`, {count}", "identify", model, folder))
-        rows.append(
-            row(f"`evaluate`, {count}", "evaluate", model, folder, "-o", scratch / "report.html")
-        )
-    return rows
+        folder, count = scratch / f"x{copies}", f"{len(photos) * copies:,} small photos"
+        for photo in photos:
+            for number in range(copies):
+                copy_of(photo, folder, number).symlink_to(photo.resolve())
+        yield row(f"`train`, {count}", "train", folder, *train)
+        yield row(f"`identify`, {count}", "identify", model, folder)
+        yield row(f"`evaluate`, {count}", "evaluate", model, folder, "-o", scratch / "report.html")
+        yield row(f"Python `identify`, {count}", "-c", API, model, folder, program=sys.executable)

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import typer
 
-from benchmarks.crop_sets import Faces, frontal_lights, pie_databases, print_table
+from benchmarks.crop_sets import Faces, frontal_lights, pie_databases
+from benchmarks.tables import print_table
 
 
 def main(yale_b: Path, pie: Path) -> None:

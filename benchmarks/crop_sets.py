@@ -1,7 +1,7 @@
 """The two sets of aligned faces, their splits, and what the papers' benchmarks share."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -81,11 +81,3 @@ def pie_databases(folder: Path) -> dict[str, tuple[Faces, Faces]]:
         "Database 1": (pie[view], pie[~view]),
         "Database 2": (pie[view & light], pie[~view & ~light]),
     }
-
-
-def print_table(title: str, header: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
-    """In Markdown, as the docs show it."""
-    print(f"\n{title}\n")
-    for row in [header, ["---"] * len(header), *rows]:
-        cells = (f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row)
-        print(f"| {' | '.join(cells)} |", flush=True)

@@ -1,7 +1,4 @@
-"""From an aligned face to a name, and training, beside OpenCV's recognizers, on one thread.
-
-make peers && .venv-peers/bin/python -m benchmarks.crop_speed YALE_B PIE
-"""
+"""From an aligned face to a name, and training, beside OpenCV's recognizers."""
 
 import time
 from collections.abc import Callable
@@ -10,10 +7,9 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import typer
-from threadpoolctl import threadpool_limits
 
-from benchmarks.crop_sets import Faces, pie_databases, print_table
+from benchmarks.crop_sets import Faces, pie_databases
+from benchmarks.tables import table
 from edgeface.model.model import Model
 from edgeface.model.recognizer import Recognizer
 
@@ -25,17 +21,15 @@ PEERS = {
 }
 
 
-def main(yale_b: Path, pie: Path) -> None:
-    cv2.setNumThreads(1)
-    threadpool_limits(1)
-    yale = Faces.read(yale_b)
+def crop_tables(data: Path) -> str:
+    yale = Faces.read(data / "yale_b")
     chosen = yale.places() < 20
-    compare("Yale B", yale[chosen], yale[~chosen], yale[chosen].fisher)
-    train, test = pie_databases(pie)["Database 1"]
-    compare("PIE", train, test, train.tensor)
+    fisher = compare("Fisherface on Yale B", yale[chosen], yale[~chosen], yale[chosen].fisher)
+    train, test = pie_databases(data / "pie")["Database 1"]
+    return f"{fisher}\n\n{compare('Tensor on PIE', train, test, train.tensor)}"
 
 
-def compare(title: str, train: Faces, test: Faces, fit: Callable[[str], Model]) -> None:
+def compare(title: str, train: Faces, test: Faces, fit: Callable[[str], Model]) -> str:
     namers, training = {}, {}
     for name, preset in {"default": "door", "`--preset paper`": "paper"}.items():
         namers[name] = Recognizer(fit(preset)).match  # which also compiles the kernels
@@ -49,8 +43,8 @@ def compare(title: str, train: Faces, test: Faces, fit: Callable[[str], Model]) 
     rounds = [[time_a_face(namer, probes) for namer in namers.values()] for _ in range(ROUNDS)]
     each = dict(zip(namers, np.median(rounds, axis=0), strict=True))
     height, width = train.crops.shape[1:]
-    print_table(
-        f"{title}: {len(train.names)} people, {len(train.crops)} faces of {width}x{height}",
+    about = f"{title}: {len(train.names)} people, {len(train.crops)} faces of {width}x{height}."
+    return f"{about}\n\n" + table(
         ["method", "a face (us)", "times the default", "training (s)", "times the default"],
         [
             [
@@ -74,7 +68,3 @@ def seconds(work: Callable[[], object]) -> float:
     start = time.process_time()
     work()
     return time.process_time() - start
-
-
-if __name__ == "__main__":
-    typer.run(main)

@@ -9,8 +9,8 @@ from statistics import median
 import typer
 
 import edgeface
-from benchmarks.crop_sets import print_table
 from benchmarks.door_sets import PICTURE_SETS, VerifierOption, grants, households
+from benchmarks.tables import print_table
 from edgeface.training.evaluation import Evaluation, Rate, evaluate
 
 

@@ -12,7 +12,8 @@ from numba import njit
 from sklearn.metrics import pairwise_distances_argmin
 from sklearn.svm import SVC
 
-from benchmarks.crop_sets import Faces, frontal_lights, print_table
+from benchmarks.crop_sets import Faces, frontal_lights
+from benchmarks.tables import print_table
 from edgeface.arrays import Array, Image
 from edgeface.lbp import Lbp, LbpParams
 from edgeface.training.fisher import class_means, fisher_axes

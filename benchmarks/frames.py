@@ -9,9 +9,11 @@ import numpy as np
 
 from benchmarks.door_sets import clutter
 from benchmarks.peers import NetworkLoop
+from benchmarks.tables import table
 from edgeface.door.doorkeeper import Doorkeeper
 from edgeface.door.recognition_settings import RecognitionSettings
 from edgeface.identity import Identifier
+from edgeface.model import artifact
 from edgeface.model.model import Model, Templates
 from edgeface.vision.tracker import Tracker
 
@@ -73,58 +75,63 @@ def crowded(model: Model, people: int) -> Model:
     )
 
 
-def frame_rows(data: Path, model: Model, lbp_model: Model, verifier: Path) -> list[list[str]]:
-    peer = NetworkLoop(verifier)
-    ours, theirs, tracked = {True: [], False: []}, {True: [], False: []}, []
-    clips = sorted(data.glob("nuaa/visit/*/*"))
-    for clip in clips:
-        frames, resident = read(clip), clip.parent.name in model.names
-        ours[resident].append(milliseconds(door(model), frames))
-        theirs[resident].append(milliseconds(lambda: lambda frame, _: peer.see(frame), frames[::5]))
+def row(work: str, time: float, against: float, what: str, goal: str) -> list[str]:
+    ratio = f"1/{against / time:.3g}" if time < against / 2 else f"{time / against:.2f}x"
+    return [work, f"{time:.3g} ms", f"{against:.3g} ms, {what}", ratio, goal]
+
+
+def frame_table(data: Path, files: dict[str, Path], verifier: Path) -> str:
+    models = {label: artifact.load(file) for label, file in files.items()}
+    peer, clips = NetworkLoop(verifier), sorted(data.glob("nuaa/visit/*/*"))
+    rows = [
+        *visit_rows(clips, models["with networks"], peer),
+        *idle_rows(data, models, peer, read(clips[0])),
+        *scaling_rows(read(clips[0]), models["LBP-only"]),
+    ]
+    return table(["work", "edgeface", "against", "ratio", "goal"], rows)
+
+
+def peer_milliseconds(work, frames) -> np.ndarray:
+    return milliseconds(lambda: lambda frame, _: work(frame), frames)
+
+
+def visit_rows(clips: list[Path], model: Model, peer: NetworkLoop):
+    ours, theirs, tracked = [], [], []
+    for frames in map(read, clips):
+        ours.append(milliseconds(door(model), frames))
+        theirs.append(peer_milliseconds(peer.see, frames[::5]))
         tracked.append(milliseconds(tracking(model), frames))
-    frame = np.median(theirs[True] + theirs[False])
-
-    def row(work: str, time: float, against: float, what: str, required: str) -> list[str]:
-        ratio = f"1/{against / time:.3g}" if time < against / 2 else f"{time / against:.2f}x"
-        return [work, f"{time:.3g} ms", f"{against:.3g} ms, {what}", ratio, required]
-
-    rows = []
-    for resident, who in {True: "resident", False: "stranger"}.items():
-        visits = np.sum(ours[resident], axis=1)
+    residents = np.array([clip.parent.name in model.names for clip in clips])
+    for who, chosen in {"resident": residents, "stranger": ~residents}.items():
+        visits, peers = np.sum(ours, axis=1)[chosen], 30 * np.array(theirs)[chosen].mean()
         work = f"a {who}'s 30-frame visit (mean of {len(visits)}; worst {visits.max():.0f} ms)"
-        rows.append(row(work, visits.mean(), 30 * np.mean(theirs[resident]), "main peer", "1/10"))
-    rows.append(row("a frame with a tracked face", np.median(tracked), frame, "main peer", "1/30"))
+        yield row(work, visits.mean(), peers, "main peer", "1/10")
+    frame, slowest = np.median(theirs), np.quantile(ours, 0.99)
+    yield row("a frame with a tracked face", np.median(tracked), frame, "main peer", "1/30")
+    yield row("the slowest frame in a hundred", slowest, frame, "main peer's median", "1x")
 
-    moving = read(data / "videos/no_faces.mp4", 600)[-150:]
+
+def idle_rows(data: Path, models: dict[str, Model], peer: NetworkLoop, visit: list[np.ndarray]):
+    moving, room = read(data / "videos/no_faces.mp4", 600)[-150:], clutter(data)
     noise = np.random.default_rng(0).normal(0, 3, (8, 480, 640, 3)).astype(np.int16)
     still = [cv2.add(moving[0], noise[n % 8], dtype=cv2.CV_8U) for n in range(100)]
-    panning = [np.roll(clutter(data), 7 * n, axis=1) for n in range(100)]
-    detector = np.median(milliseconds(lambda: lambda frame, _: peer.detect(frame), moving[:20]))
-    rows.append(
-        row(
-            "an empty, still frame",
-            milliseconds(door(model), still)[30:].mean(),
-            frame,
-            "main peer",
-            "1/100",
-        )
-    )
-    for label, each in {"YuNet": model, "LBP-only": lbp_model}.items():
-        worst = max(milliseconds(door(each), frames).mean() for frames in (moving, panning))
-        rows.append(row(f"motion and no face, {label}", worst, detector, "peer's detector", "1/4"))
-    slowest = np.quantile(ours[True] + ours[False], 0.99)
-    rows.append(row("the slowest frame in a hundred", slowest, frame, "main peer's median", "1x"))
+    idle = milliseconds(door(models["with networks"]), still)[30:].mean()
+    frame = np.median(peer_milliseconds(peer.see, visit))
+    yield row("an empty, still frame", idle, frame, "main peer", "1/100")
+    panning = [np.roll(room, 7 * n, axis=1) for n in range(100)]
+    detector = np.median(peer_milliseconds(peer.detect, moving[:20]))
+    for label, model in models.items():
+        worst = max(milliseconds(door(model), frames).mean() for frames in (moving, panning))
+        yield row(f"motion and no face, {label}", worst, detector, "its detector", "1/4")
 
-    frames = read(clips[0])
+
+def scaling_rows(frames: list[np.ndarray], model: Model):
     full_hd = [
         cv2.copyMakeBorder(cv2.resize(f, (1440, 1080)), 0, 0, 240, 240, cv2.BORDER_REPLICATE)
         for f in frames
     ]
-    usual = np.median(milliseconds(tracking(lbp_model), frames))
-    for work, each, scene in [
-        ("at 1080p", lbp_model, full_hd),
-        ("with 100 people", crowded(lbp_model, 100), frames),
-    ]:
+    usual = np.median(milliseconds(tracking(model), frames))
+    cases = {"at 1080p": (model, full_hd), "with 100 people": (crowded(model, 100), frames)}
+    for work, (each, scene) in cases.items():
         time = np.median(milliseconds(tracking(each), scene))
-        rows.append(row(f"a tracked frame {work}", time, usual, "ours at 640x480", "2x"))
-    return rows
+        yield row(f"a tracked frame {work}", time, usual, "ours at 640x480", "2x")

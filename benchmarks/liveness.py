@@ -9,9 +9,9 @@ from pathlib import Path
 import cv2
 import typer
 
-from benchmarks.crop_sets import print_table
 from benchmarks.door_sets import PICTURE_SETS, VerifierOption, clutter, grants, households, opens
 from benchmarks.forgeries import HEIGHT, MOVES, WIDTH, cut_out, held_up
+from benchmarks.tables import print_table
 from edgeface.demo import stage
 from edgeface.pictures import list_media
 from edgeface.training.samples import pictures_in

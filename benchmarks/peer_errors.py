@@ -1,35 +1,29 @@
-"""The peers on the door protocol's pictures, at their default thresholds.
-
-make peers && .venv-peers/bin/python -m benchmarks.peer_errors DATA
-"""
+"""The peers on the door protocol's pictures, at their default thresholds."""
 
 import time
 from pathlib import Path
 
 import cv2
-import typer
 
-from benchmarks.crop_sets import print_table
 from benchmarks.door_sets import HOUSEHOLD, PICTURE_SETS
 from benchmarks.peers import Dlib, OpenCvRecognizer
+from benchmarks.tables import table
 
 
-def main(data: Path) -> None:
-    cv2.setNumThreads(1)
+def peer_table(data: Path) -> str:
     peers = {
         "dlib, as `face_recognition`": Dlib(),
         "OpenCV LBPH": OpenCvRecognizer("LBPHFace"),
         "OpenCV Fisherface": OpenCvRecognizer("FisherFace"),
     }
-    rows = []
+    rows, pictures = [], [file for each in PICTURE_SETS for file in (data / each).glob("*/*/*")]
     for name, peer in peers.items():
-        began, pictures = (
-            time.process_time(),
-            sum(1 for s in PICTURE_SETS for _ in (data / s).glob("*/*/*")),
-        )
+        began = time.process_time()
         cells = [errors(peer, data / each) for each in PICTURE_SETS]
-        rows.append([name, *cells, f"{1000 * (time.process_time() - began) / pictures:.0f} ms"])
-    print_table("Residents accepted; false accepts", ["peer", *PICTURE_SETS, "a picture"], rows)
+        rows.append(
+            [name, *cells, f"{1000 * (time.process_time() - began) / len(pictures):.0f} ms"]
+        )
+    return table(["peer", *PICTURE_SETS, "a picture"], rows)
 
 
 def errors(peer, folder: Path) -> str:
@@ -56,7 +50,3 @@ def errors(peer, folder: Path) -> str:
             if label is not None:
                 accepted, wrong = accepted + (names[label] == name), wrong + (names[label] != name)
     return f"{accepted / residents:.0%}; {wrong}"
-
-
-if __name__ == "__main__":
-    typer.run(main)

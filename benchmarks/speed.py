@@ -1,36 +1,65 @@
-"""The tables of docs/performance.md, on one thread, beside the peers in the same run.
+"""Runs every speed benchmark on one thread, and writes the tables into docs/performance.md.
 
-make peers && .venv-peers/bin/python -m benchmarks.speed DATA VERIFIER
+    make peers && .venv-peers/bin/python -m benchmarks.speed DATA VERIFIER [--only TABLE]...
+
+EDGEFACE_MODELS must name a folder with the detector and the liveness network.
 """
 
+import multiprocessing
 import os
+import platform
 import tempfile
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
-import cv2
 import typer
-from threadpoolctl import threadpool_limits
 
 import edgeface
-from benchmarks.commands import command_rows
-from benchmarks.crop_sets import print_table
-from benchmarks.frames import frame_rows
+from benchmarks.commands import command_table
+from benchmarks.crop_speed import crop_tables
+from benchmarks.frames import frame_table
+from benchmarks.kernels import kernel_table
+from benchmarks.peer_errors import peer_table
+from benchmarks.tables import fill
+
+PAGE = Path(__file__).parents[1] / "docs/performance.md"
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
+# 128-bit vectors, which is all that ARM has anyway.
+NARROW = {"NUMBA_CPU_NAME": "x86-64-v2", "NUMBA_CPU_FEATURES": ""}
 
 
-def main(data: Path, verifier: Path, frames_only: bool = False) -> None:
-    cv2.setNumThreads(1)
-    threadpool_limits(1)
+def main(data: Path, verifier: Path, only: list[str] | None = None) -> None:
+    narrow = NARROW if platform.machine() == "x86_64" else {}
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        os.environ.update(OMP_NUM_THREADS="1", OPENCV_FOR_THREADS_NUM="1", XDG_STATE_HOME=folder)
-        paths = {"with networks": scratch / "networks.onnx", "LBP-only": scratch / "lbp.onnx"}
-        model = edgeface.train(data / "nuaa/enrol", paths["with networks"], verifier=verifier).model
-        lbp_model = edgeface.train(data / "nuaa/enrol", paths["LBP-only"], lbp_only=True).model
-        header = ["work", "edgeface", "against", "ratio", "goal"]
-        print_table("Frames", header, frame_rows(data, model, lbp_model, verifier))
-        if not frames_only:
-            header = ["command", "time", "peak memory", "goal"]
-            print_table("Commands", header, command_rows(data, paths, verifier, scratch))
+        models = {"with networks": scratch / "networks.onnx", "LBP-only": scratch / "lbp.onnx"}
+        edgeface.train(data / "nuaa/enrol", models["with networks"], verifier=verifier)
+        edgeface.train(data / "nuaa/enrol", models["LBP-only"], lbp_only=True)
+        frames = partial(frame_table, data, models, verifier)
+        benchmarks = {
+            "frames": (frames, {}),
+            "narrow-frames": (frames, narrow),
+            "crops": (partial(crop_tables, data), {}),
+            "narrow-crops": (partial(crop_tables, data), narrow),
+            "kernels": (partial(kernel_table, models["LBP-only"]), {}),
+            "commands": (partial(command_table, data, models, verifier, scratch), {}),
+            "peers": (partial(peer_table, data), {}),
+        }
+        for name in only or benchmarks:
+            benchmark, settings = benchmarks[name]
+            text = apart(benchmark, ONE_THREAD | settings | {"XDG_STATE_HOME": folder})
+            print(f"\n{name}\n\n{text}", flush=True)
+            fill(PAGE, name, text)
+
+
+def apart(benchmark: Callable[[], str], environment: dict[str, str]) -> str:
+    """In a new process, because the libraries read these settings as they load."""
+    spawn = multiprocessing.get_context("spawn")
+    with patch.dict(os.environ, environment), ProcessPoolExecutor(1, spawn) as process:
+        return process.submit(benchmark).result()
 
 
 if __name__ == "__main__":

@@ -13,7 +13,8 @@ from sklearn.decomposition import PCA
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
-from benchmarks.crop_sets import Faces, pie_databases, print_table
+from benchmarks.crop_sets import Faces, pie_databases
+from benchmarks.tables import print_table
 from edgeface.arrays import Array
 from edgeface.lbp import Lbp
 from edgeface.training.tensor import SIDE, tensorfaces

@@ -254,13 +254,15 @@ def _compare_interpolated(image: Array, centre: int, stride: int, taps: Array, o
     """As `_compare_pixels`, with each neighbour a weighted sum of four pixels."""
     middle = image[centre:]
     for tap in taps:
-        a, wa = image[centre + tap[0, 0] * stride + tap[0, 1] :], np.int16(tap[0, 2])
-        b, wb = image[centre + tap[1, 0] * stride + tap[1, 1] :], np.int16(tap[1, 2])
-        c, wc = image[centre + tap[2, 0] * stride + tap[2, 1] :], np.int16(tap[2, 2])
-        d, wd = image[centre + tap[3, 0] * stride + tap[3, 1] :], np.int16(tap[3, 2])
+        a, wa = image[centre + tap[0, 0] * stride + tap[0, 1] :], np.int32(np.int16(tap[0, 2]))
+        b, wb = image[centre + tap[1, 0] * stride + tap[1, 1] :], np.int32(np.int16(tap[1, 2]))
+        c, wc = image[centre + tap[2, 0] * stride + tap[2, 1] :], np.int32(np.int16(tap[2, 2]))
+        d, wd = image[centre + tap[3, 0] * stride + tap[3, 1] :], np.int32(np.int16(tap[3, 2]))
         for i in range(out.size):
-            excess = wa * a[i] + wb * b[i] + wc * c[i] + wd * d[i] - WEIGHT_ONE**2 * middle[i]
-            out[i] = out[i] << 1 | (np.int32(excess) >= 0)
+            # Numba's own * widens to 64 bits, which NEON cannot multiply.
+            near = np.multiply(wa, a[i]) + np.multiply(wb, b[i])
+            far = np.multiply(wc, c[i]) + np.multiply(wd, d[i])
+            out[i] = out[i] << 1 | (np.int32(near + far) >= np.int32(WEIGHT_ONE**2 * middle[i]))
 
 
 @njit(cache=True, nogil=True)

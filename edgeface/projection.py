@@ -25,8 +25,9 @@ def project(weights: Array, scales: Array, offsets: Array, features: Array) -> A
         upper, lower = weights[row], weights[min(row + 1, last)]
         a = b = 0
         for k in range(features.size):
-            a += upper[k] * features[k]
-            b += lower[k] * features[k]
+            # Numba's own * widens to 64 bits, which on ARM takes nearly three times the work.
+            a += np.multiply(np.int32(upper[k]), np.int32(features[k]))
+            b += np.multiply(np.int32(lower[k]), np.int32(features[k]))
         sums[row], sums[row + 1] = a, b
     projected = np.empty(last + 1, np.float32)
     for row in range(last + 1):
