@@ -3,23 +3,33 @@
 python -m benchmarks.door DATA [--verifier FILE] [--method tensor]
 """
 
+import tempfile
 from pathlib import Path
 from statistics import median
 
+import cv2
 import typer
 
 import edgeface
 from benchmarks.door_sets import PICTURE_SETS, VerifierOption, grants, households
 from benchmarks.tables import print_table
+from edgeface.pictures import list_media
 from edgeface.training.evaluation import Evaluation, Rate, evaluate
+from edgeface.training.samples import pictures_in
+
+ONE_SITTING = (
+    "yale_scenes",
+    "nuaa",
+)  # enrolled in one pose, and in much the same light
 
 
 def main(data: Path, verifier: VerifierOption = None, method: str = "fisher") -> None:
     rows = [pictures(data / name, verifier, method) for name in PICTURE_SETS]
     rows.append(clips(data / "nuaa", verifier, method))
-    print_table(
-        "Door protocol", ["set", "accepted", "false rejects", "false accepts", "notes"], rows
-    )
+    header = ["set", "accepted", "false rejects", "false accepts", "notes"]
+    print_table("Door protocol", header, rows)
+    rows = [returning(data / name, verifier, method) for name in ONE_SITTING]
+    print_table("In the light and pose of enrolment", header, rows)
 
 
 def pictures(folder: Path, verifier: Path | None, method: str) -> list[str]:
@@ -29,8 +39,22 @@ def pictures(folder: Path, verifier: Path | None, method: str) -> list[str]:
     result = Evaluation(trials)
     accepts = result.false_accepts
     accepts = accepts._replace(errors=accepts.errors + result.wrong_names.errors)
-    best = max(t.verdict.score for t in trials if t.verdict.nearest not in (None, t.truth))
-    return row(folder, result.false_rejects, accepts, f"best wrong score {best:.2f}")
+    wrong = [t.verdict.score for t in trials if t.verdict.nearest not in (None, t.truth)]
+    note = f"best wrong score {max(wrong):.2f}" if wrong else ""
+    return row(folder, result.false_rejects, accepts, note)
+
+
+def returning(folder: Path, verifier: Path | None, method: str) -> list[str]:
+    """Enrols the first half of each enrolment, and visits with the second."""
+    with tempfile.TemporaryDirectory() as scratch:
+        halved = Path(scratch, folder.name)
+        for person in (folder / "enrol").iterdir():
+            seen = [each for file in list_media(person) for each in pictures_in(file, grey=False)]
+            for number, picture in enumerate(seen):
+                own = halved / ("enrol" if number < len(seen) / 2 else "visit") / person.name
+                own.mkdir(parents=True, exist_ok=True)
+                cv2.imwrite(str(own / f"{number}.png"), picture)
+        return pictures(halved, verifier, method)
 
 
 def clips(folder: Path, verifier: Path | None, method: str) -> list[str]:

@@ -57,7 +57,7 @@ def test_residents_are_named_and_strangers_are_unknown(
         subject = Path(line["file"]).parent.name
         assert line["person"] == (subject if subject in story.RESIDENTS else None)
         assert line["nearest"] in story.RESIDENTS
-        assert ("view" in line) == (method == "tensor")
+        assert line.get("view") in ({"front", "side"} if method == "tensor" else {None})
 
 
 def test_five_people_with_many_photos_fit_in_a_megabyte(photos, model, verifier):

@@ -64,6 +64,11 @@ def light_of(crop: Image) -> str:
     return LIGHTS[1 + int(right > SIDE_LIT * left) - int(left > SIDE_LIT * right)]
 
 
+def either_side(condition: Condition) -> Condition:
+    """For features that are the same for a face and its mirror image, and so cannot tell which."""
+    return Condition(*("side" if label in ("left", "right") else label for label in condition))
+
+
 def _parse(file: Path) -> Condition | None:
     parts = unicodedata.normalize("NFC", file.stem).split("_")
     return Condition(*parts) if len(parts) == 2 and all(parts) and file.stem.isprintable() else None

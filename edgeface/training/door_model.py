@@ -12,6 +12,7 @@ from edgeface.model.model import Model, SecondOpinion, Templates
 from edgeface.model.network import MINIFASNET, YUNET, Network
 from edgeface.model.recognizer import Gallery, unit_rows
 from edgeface.training import calibration
+from edgeface.training.conditions import either_side
 from edgeface.training.prior import DOOR_LBP, prior_projection
 from edgeface.training.samples import Sample, embeddings_of
 
@@ -46,6 +47,7 @@ def door_model(
 ) -> Model:
     names = tuple(names)
     templates = tensor_templates or look_templates(people, _LBP)
+    templates = replace(templates, conditions=tuple(map(either_side, templates.conditions)))
     threshold = calibration.LBP.threshold_for(len(names))
     model = Model(
         names,
