@@ -53,6 +53,10 @@ class OpenCVCamera:
         delivered, frame = self._capture.read()
         if not delivered:
             raise CameraError("the camera stopped sending frames")
+        if frame.ndim == 2:  # OpenCV 4.11, Bookworm's, gives a BGR webcam's bytes as one long row
+            rows = int(self._capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
+            columns = int(self._capture.get(cv2.CAP_PROP_FRAME_WIDTH))
+            frame = frame.reshape(rows, -1)[:, : 3 * columns].reshape(rows, columns, 3)
         if self._backlog is None:
             return frame, 0.0
         stamp = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
