@@ -28,10 +28,12 @@ class _View(NamedTuple):
     cascade: str
     tilt: float = 0
     mirrored: bool = False
+    log: bool = True
 
 
 _UPRIGHT = _View("frontalface_alt2")
 _AWKWARD = (
+    _View("frontalface_alt2", log=False),  # the log scale flattens a face in a glare
     _View("frontalface_alt2", tilt=22),
     _View("frontalface_alt2", tilt=-22),
     _View("profileface"),
@@ -107,7 +109,7 @@ class _Scene:
         if not _windows(self._halvings[0].shape, face_width):
             return []
         shrink = face_width / _FACE_PIXELS
-        small = cv2.LUT(self._shrunk(shrink), _LOG)
+        small = cv2.LUT(self._shrunk(shrink), _LOG) if view.log else self._shrunk(shrink)
         small = cv2.copyMakeBorder(small, _MARGIN, _MARGIN, _MARGIN, _MARGIN, cv2.BORDER_REPLICATE)
         height, width = small.shape
         middle, tilt = complex(width, height) / 2, cmath.rect(1, math.radians(view.tilt))

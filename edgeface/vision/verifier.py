@@ -10,6 +10,7 @@ from edgeface.errors import InputError
 from edgeface.vision.face import Face
 from edgeface.vision.geometry import cut, fit_placement
 from edgeface.vision.landmarks import five_points
+from edgeface.vision.shadows import lift_shadows
 
 SIZE = 112
 # ArcFace's template: where such networks expect the five points.
@@ -17,8 +18,6 @@ _TEMPLATE = np.array(
     [38.2946, 51.6963, 73.5318, 51.5014, 56.0252, 71.7366, 41.5493, 92.3655, 70.7299, 92.2041],
     np.float32,
 ).view(np.complex64)
-# Lifts the shadows, where the network would otherwise see nothing.
-_GAMMA = np.round(255 * (np.arange(256) / 255) ** 0.45).astype(np.uint8)
 
 
 class Verifier:
@@ -41,7 +40,7 @@ class Verifier:
         return self._run(aligned) + self._run(cv2.flip(aligned, 1))
 
     def _run(self, aligned: Image) -> Array:
-        return self._network.feature(cv2.LUT(aligned, _GAMMA)).ravel().copy()
+        return self._network.feature(lift_shadows(aligned)).ravel().copy()
 
 
 def _aligned(picture: Image, face: Face) -> Image:

@@ -10,10 +10,10 @@ from edgeface.arrays import Image
 from edgeface.learned import learned
 from edgeface.vision.geometry import Placement, fit_placement, shrunk
 from edgeface.vision.landmarks import five_points
+from edgeface.vision.shadows import lift_shadows
 
 _FACE_PIXELS = 14  # the smallest face is brought down to this; the network starts at 10
 _SMALLEST_INPUT = 64  # on less, OpenCV returns boxes of uninitialised numbers
-_BRIGHTEN = np.round(255 * (np.arange(256) / 255) ** 0.55).astype(np.uint8)
 
 
 class YuNet:
@@ -26,7 +26,7 @@ class YuNet:
     def step(self, frame: Image, smallest: float) -> list[Placement]:
         """Placements of the faces that are about `smallest` pixels wide or more."""
         shrink = max(smallest / _FACE_PIXELS, 1)
-        small = cv2.LUT(shrunk(frame, shrink), _BRIGHTEN)
+        small = lift_shadows(shrunk(frame, shrink))
         below, beside = (max(_SMALLEST_INPUT - side, 0) for side in small.shape[:2])
         small = cv2.copyMakeBorder(small, 0, below, 0, beside, cv2.BORDER_CONSTANT)
         self._network.setInputSize(small.shape[1::-1])
