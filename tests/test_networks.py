@@ -95,7 +95,7 @@ def test_default_training_downloads_and_uses_the_networks(
         offer(hub, network, locate(network).read_bytes())
     monkeypatch.delenv("EDGEFACE_MODELS")
     edgeface.train(orl_photos, model := tmp_path / "home.onnx")
-    verdict = edgeface.identify(edgeface.load(model), orl_face("s28", 7))
+    verdict = edgeface.identify(edgeface.load(model), orl_face("s28", 6))
     assert verdict.person == "s28" and set(verdict.scores) == {"lbp", "verifier"}
 
 

@@ -233,7 +233,7 @@ def test_identify_has_a_line_for_every_picture(cli, orl_model, tmp_path):
 
 
 def test_the_python_api_takes_files_and_pixels(orl_model, orl_photos):
-    identifier, face = edgeface.load(str(orl_model)), orl_face("s28", 7)
+    identifier, face = edgeface.load(str(orl_model)), orl_face("s28", 6)
     for picture in (face, face[:, :, 0], str(orl_photos / "s28" / "1.pgm")):
         assert edgeface.identify(identifier, picture).person == "s28"
     with pytest.raises(edgeface.InputError, match="uint8"):

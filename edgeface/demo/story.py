@@ -9,7 +9,7 @@ from edgeface.demo import stage
 from edgeface.demo.orl import copy_photos, orl_face
 
 # Each subject's pictures that face the camera and turn away. They are never enrolled.
-POSES = {"s5": (2, 4), "s18": (7, 10), "s28": (7, 4), "s30": (9, 1), "s35": (2, 10), "s26": (9, 2)}
+POSES = {"s5": (2, 4), "s18": (7, 10), "s28": (6, 10), "s30": (9, 1), "s35": (2, 10), "s26": (9, 2)}
 RESIDENTS = ("s5", "s18", "s28", "s30", "s35")
 STRANGER = "s26"
 

@@ -30,11 +30,11 @@ class Scale(NamedTuple):
         return self.threshold + self.tail * math.log(max(residents / 5, 1))
 
 
-LBP = Scale(threshold=0.6, tail=0.03, unrelated=0.2, same=0.65)
+LBP = Scale(threshold=0.6, tail=0.04, unrelated=0.2, same=0.65)
 _VERIFIERS = {
-    MOBILEFACENET.sha256: Scale(threshold=0.6, tail=0.03, unrelated=0.4, same=0.66),
+    MOBILEFACENET.sha256: Scale(threshold=0.6, tail=0.035, unrelated=0.4, same=0.66),
     # Derived from the one above, by the same share of the range; not measured.
-    SFACE.sha256: Scale(threshold=0.65, tail=0.03, unrelated=0.42, same=0.7),
+    SFACE.sha256: Scale(threshold=0.65, tail=0.035, unrelated=0.42, same=0.7),
 }
 FLOOR_BELOW = 0.1  # how much lower the verifier's bar is when LBP is sure of the same person
 
