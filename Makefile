@@ -11,10 +11,10 @@ test: .venv/dev.installed
 
 # Both emulate arm64 and fetch Debian's packages: see docs/install.md.
 test-arm: .venv/dev.installed
-	$(BIN)/pytest --capture=no tests/emulated/check_arm.py
+	$(BIN)/pytest --timeout=0 --capture=no tests/emulated/check_arm.py
 
 test-vm: .venv/dev.installed
-	$(BIN)/pytest --capture=no --exitfirst --verbose tests/emulated/check_vm.py
+	$(BIN)/pytest --timeout=0 --capture=no --exitfirst --verbose tests/emulated/check_vm.py
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .

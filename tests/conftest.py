@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import signal
 import sys
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,9 @@ from edgeface.demo import stage, story
 from edgeface.model.network import MINIFASNET, MOBILEFACENET, SFACE, YUNET
 
 NETWORKS = os.environ.get("EDGEFACE_MODELS")
+
+# A shell's `&` starts pytest with Ctrl-C ignored, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
