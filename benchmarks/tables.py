@@ -1,6 +1,5 @@
 """Results as Markdown tables, for the terminal and for the docs."""
 
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -19,5 +18,7 @@ def print_table(title: str, header: Sequence[object], rows: Iterable[Sequence[ob
 
 def fill(page: Path, name: str, text: str) -> None:
     """Put `text` between the page's `<!-- name -->` and the next `<!-- end -->`."""
-    place = rf"(?s)(?<=<!-- {name} -->\n).*?(?=<!-- end -->)"
-    page.write_text(re.sub(place, lambda _: f"\n{text}\n\n", page.read_text("utf-8")), "utf-8")
+    start, end = f"<!-- {name} -->", "<!-- end -->"
+    before, rest = page.read_text("utf-8").split(start)
+    _, after = rest.split(end, maxsplit=1)
+    page.write_text(f"{before}{start}\n\n{text}\n\n{end}{after}", "utf-8")
