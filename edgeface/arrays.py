@@ -8,3 +8,6 @@ Array = NDArray[Any]
 
 Image = NDArray[Any]  # OpenCV's type stubs do not keep a picture's dtype
 """uint8: grey (height, width), or colour (height, width, 3) in OpenCV's B, G, R order."""
+
+Arguments = tuple[Any, ...]
+"""A kernel's fixed arguments, gathered once."""

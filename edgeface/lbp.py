@@ -14,7 +14,7 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from edgeface.arrays import Array, Image
+from edgeface.arrays import Arguments, Array, Image
 from edgeface.resize import fit_crop
 
 MAX_FEATURES = 1 << 16  # a projection's int32 sums cannot overflow below this
@@ -106,25 +106,20 @@ class Lbp:
         self.labels = _labels(params.uniform)
         self.first_bins, self.levels = _windows(params)
         self.mirrored_from = params.size[0] // 2 if params.folded else params.size[0]
-        self._smooth = np.array(params.smooth, np.int64)
-        self._background = np.array(params.background, np.int64)
-        self._margin, self._length = params.margin, params.length
+        blurs = np.array(params.smooth, np.int64), np.array(params.background, np.int64)
+        coding = params.margin, self.tone, *blurs, self.taps
+        counting = self.mirrored_from, self.first_bins, self.levels, params.length
+        labels = self.labels if params.uniform or params.grid else None
+        self.arguments = coding, labels, counting if params.grid else None
+        """What `crop_features` takes after the crop."""
 
     def features(self, crop: Image) -> Image:
         """A grey crop of any size to `params.length` bytes."""
-        crop = fit_crop(crop, self.params.size)
-        codes = _code_images(
-            crop, self._margin, self.tone, self._smooth, self._background, self.taps
-        )
-        if self.params.grid is None:
-            return self.labels[0][codes] if self.params.uniform else codes
-        return _histograms(
-            codes, self.labels, self.mirrored_from, self.first_bins, self.levels, self._length
-        )
+        return crop_features(fit_crop(crop, self.params.size), *self.arguments)
 
     def feature_rows(self, crops: Sequence[Image] | Image) -> Image:
         """The features of many crops, as (crops, length)."""
-        rows = np.empty((len(crops), self._length), np.uint8)
+        rows = np.empty((len(crops), self.params.length), np.uint8)
         for row, crop in zip(rows, crops, strict=True):
             row[:] = self.features(crop)
         return rows
@@ -175,6 +170,19 @@ def _windows(params: LbpParams) -> tuple[Array, Image]:
     share = np.arange(most + 1) / most
     levels = np.sqrt(share) * 255 if params.rooted else share * min(most, 255)
     return (window * params.bins).astype(np.uint16), np.rint(levels).astype(np.uint8)
+
+
+@njit(cache=True, nogil=True)
+def crop_features(
+    crop: Image, coding: Arguments, labels: Image | None, counting: Arguments | None
+) -> Image:
+    """The features of a crop that has the right size. Numba compiles only the steps in use."""
+    codes = _code_images(crop, *coding)
+    if labels is None:
+        return codes
+    if counting is None:
+        return labels[0][codes]
+    return _histograms(codes, labels, *counting)
 
 
 @njit(cache=True, nogil=True)

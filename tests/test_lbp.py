@@ -102,6 +102,15 @@ def test_resizing_averages_noise_away_and_keeps_the_picture(size):
 
 
 @settings(derandomize=True, deadline=None)
+@given(st.integers(2, 16), st.integers(2, 16))
+def test_whole_boxes_shrink_to_their_means(across, down):
+    crop = awkward_crops((7 * across, 9 * down))[0]
+    crop.flags.writeable = False  # as a picture from Pillow is
+    means = crop.reshape(9, down, 7, across).mean(axis=(1, 3))
+    assert np.abs(fit_crop(crop, (7, 9)) - means).max() <= 0.5
+
+
+@settings(derandomize=True, deadline=None)
 @given(st.integers(1, 150), st.integers(1, 150), st.sampled_from([0, 1, 254, 255]))
 def test_a_flat_picture_of_any_size_keeps_its_level(width, height, level):
     fitted = fit_crop(np.full((height, width), level, np.uint8), (7, 9))

@@ -1,4 +1,8 @@
+import shutil
+import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -7,7 +11,7 @@ from edgeface.errors import InputError
 from edgeface.lbp import Lbp
 from edgeface.model.model import Projection, Templates
 from edgeface.model.recognizer import Recognizer
-from tests.models import awkward_crops, random_model
+from tests.models import LBP_VARIANTS, awkward_crops, random_model
 
 CROP = awkward_crops((21, 17))[0]
 
@@ -47,6 +51,28 @@ def test_a_person_scores_as_their_nearest_template(metric):
     match = recognizer.match(CROP)
     assert match.name == model.names[np.argmax(expected)]
     assert match.condition.view == f"view {each.argmax()}"
+
+
+@pytest.mark.parametrize("lbp", LBP_VARIANTS)
+@pytest.mark.parametrize("zoom", [0.5, 1, 1.5, 3.3])
+def test_matching_a_crop_at_once_agrees_with_the_separate_steps(lbp, zoom):
+    recognizer = Recognizer(random_model(lbp))
+    for crop in awkward_crops([int(zoom * side) for side in lbp.size]):
+        expected = recognizer.gallery.match(recognizer.embed(crop[::-1]))
+        match = recognizer.match(crop[::-1])
+        assert (match.name, match.condition) == (expected.name, expected.condition)
+        assert (match.score, match.lead) == pytest.approx((expected.score, expected.lead), abs=1e-5)
+
+
+def test_an_upgrade_of_one_kernel_reaches_the_cached_chain(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    for package in ("edgeface", "tests"):
+        shutil.copytree(Path(__file__).parents[1] / package, tmp_path / package)
+    script = "from tests.test_model import *; print(Recognizer(random_model()).match(CROP).score)"
+    before = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path)
+    kernel = tmp_path / "edgeface/projection.py"
+    kernel.write_text(kernel.read_text().replace("return projected", "return -projected"))
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path) != before
 
 
 @pytest.mark.parametrize("metric", ["cosine", "euclidean"])

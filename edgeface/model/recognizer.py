@@ -1,14 +1,19 @@
 """From an aligned crop to a score for each person: one projection and one search."""
 
+import inspect
 import math
-from typing import NamedTuple
+import zlib
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
 
-from edgeface.arrays import Array, Image
-from edgeface.lbp import Lbp
+from edgeface.arrays import Arguments, Array, Image
+from edgeface.lbp import Lbp, crop_features
 from edgeface.model.model import Condition, Metric, Model, Templates
+from edgeface.projection import project
+from edgeface.resize import box_means, ready_for_boxes
 
 TINY_LENGTH = 1e-12  # a shorter vector has no direction, and its cosines come out as 0
 
@@ -34,15 +39,17 @@ class Gallery:
         self._names, self._conditions, self._owners = names, templates.conditions, templates.owners
         cosine = metric == "cosine"
         vectors = unit_rows(templates.vectors) if cosine else templates.vectors
-        self._arguments = vectors, templates.blocks, templates.owners, len(names), cosine
+        self.arguments = vectors, templates.blocks, templates.owners, len(names), cosine
 
     def scores(self, embedding: Array) -> Array:
         """A score for each name; all -inf if the arithmetic overflowed."""
-        return _search(embedding, *self._arguments)[0]
+        return _search(embedding, *self.arguments)[0]
 
     def match(self, embedding: Array) -> Match | None:
         """The nearest person, with a finite score; None if the arithmetic overflowed."""
-        _, nearest, score, lead = _search(embedding, *self._arguments)
+        return self.as_match(*_search(embedding, *self.arguments)[1:])
+
+    def as_match(self, nearest: int, score: float, lead: float) -> Match | None:
         if not math.isfinite(score):
             return None
         condition = self._conditions[nearest] if self._conditions else None
@@ -56,6 +63,8 @@ class Recognizer:
         self.model = model
         self.gallery = Gallery(model.names, model.templates, model.metric)
         self._lbp = Lbp(model.lbp)
+        linear = model.projection.weights, model.projection.scales, model.projection.offsets
+        self._arguments = model.lbp.size, self._lbp.arguments, linear, self.gallery.arguments
 
     def embed(self, crop: Image) -> Array:
         return self.model.projection.apply(self._lbp.features(crop))
@@ -64,7 +73,8 @@ class Recognizer:
         return self.gallery.scores(self.embed(crop))
 
     def match(self, crop: Image) -> Match | None:
-        return self.gallery.match(self.embed(crop))
+        crop = ready_for_boxes(crop, self.model.lbp.size)
+        return self.gallery.as_match(*_nearest_to_crop(crop, *self._arguments))
 
 
 def unit_rows(vectors: Array) -> Array:
@@ -108,3 +118,27 @@ def _search(
         if person != owners[nearest]:
             runner_up = max(runner_up, scores[person])
     return scores, nearest, float(best), float(best - runner_up)
+
+
+def _chain_kernels() -> Any:
+    """A crop's kernels as one: each call from Python costs as much as a small kernel."""
+    # Numba's cache misses an edit to a callee in another file, but it is keyed on a closure.
+    files = (inspect.getfile(kernel.py_func) for kernel in (box_means, crop_features, project))
+    callees = zlib.crc32(b"".join(Path(file).read_bytes() for file in files))
+
+    @njit(cache=True, nogil=True)
+    def nearest_to_crop(
+        crop: Image, size: tuple[int, int], lbp: Arguments, linear: Arguments, gallery: Arguments
+    ) -> tuple[int, float, float]:
+        _ = callees
+        if crop.shape[::-1] == size:
+            features = crop_features(crop, *lbp)
+        else:
+            features = crop_features(box_means(crop, *size), *lbp)
+        weights, scales, offsets = linear
+        return _search(project(weights, scales, offsets, features), *gallery)[1:]
+
+    return nearest_to_crop
+
+
+_nearest_to_crop = _chain_kernels()
