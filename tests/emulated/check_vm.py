@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from edgeface.model import artifact
-from tests.emulated.debian import NUMPY, PROJECT, run
+from tests.emulated.debian import NUMPY, PROJECT, SUITE, run
 from tests.emulated.machine import CHIP, Machine
 
 PIN = 5
@@ -95,7 +95,8 @@ def test_the_doctor_misses_only_what_this_machine_lacks(vm):
     print(said)
     verdicts = {line.split()[1]: line.split()[0] for line in said.splitlines()[:-1]}
     passed = dict.fromkeys(["service", "camera", "pin", "model", "speed"], "ok")
-    assert verdicts == passed | {"boot": "FAIL", "clock": "FAIL"}  # no Pi kernel, no network
+    boot = "FAIL" if SUITE == "bookworm" else "ok"  # its kernel is older than strict_gpiod
+    assert verdicts == passed | {"boot": boot, "clock": "FAIL"}  # no network
     assert not vm.sh("find /var/lib/edgeface /var/cache/edgeface ! -user edgeface")
 
 

@@ -85,6 +85,8 @@ def _add_kernel(draft, root):
     [kernel] = source.glob("boot/vmlinuz-*")
     shutil.copy(kernel, draft / "kernel")
     release = kernel.name.removeprefix("vmlinuz-")
+    if not (source / "lib").exists():  # from Trixie on, the modules are under /usr
+        (source / "lib").symlink_to("usr/lib")
     run("depmod", "--basedir", source, release)
 
     def modules(*names):
