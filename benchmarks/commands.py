@@ -22,7 +22,7 @@ for photo in pathlib.Path(sys.argv[2]).glob("*/*"):
     edgeface.identify(door, photo)
 """
 
-Rows = Iterator[list[str]]
+type Rows = Iterator[list[str]]
 
 
 def run(command: list, until: str | None) -> tuple[float, float]:

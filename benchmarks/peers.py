@@ -8,6 +8,7 @@ import numpy as np
 
 from edgeface.networks.catalogue import YUNET
 from edgeface.networks.files import locate
+from edgeface.networks.runner import OpenCvRunner
 
 
 class NetworkLoop:
@@ -15,7 +16,9 @@ class NetworkLoop:
 
     def __init__(self, verifier: Path):
         self._detector = cv2.FaceDetectorYN.create(str(locate(YUNET)), "", (320, 240), 0.6)
-        self._embedder = cv2.FaceRecognizerSF.create(str(verifier), "")
+        # In OpenCV 5, FaceRecognizerSF cannot feed the quantised SFace, so it only aligns.
+        self._aligner = cv2.FaceRecognizerSF.create(str(verifier), "")
+        self._embed = OpenCvRunner(verifier)
 
     def detect(self, frame):
         return self._detector.detect(cv2.resize(frame, (320, 240)))[1]
@@ -23,7 +26,7 @@ class NetworkLoop:
     def see(self, frame):
         if (faces := self.detect(frame)) is not None:
             face = faces[np.argmax(faces[:, 2])] * (frame.shape[1] / 320)
-            self._embedder.feature(self._embedder.alignCrop(frame, face))
+            self._embed(cv2.cvtColor(self._aligner.alignCrop(frame, face), cv2.COLOR_BGR2RGB))
 
 
 class Dlib:

@@ -69,6 +69,15 @@ def verifier(monkeypatch):
 
 
 @pytest.fixture
+def onnxruntime():
+    if sys.version_info >= (3, 15):
+        return pytest.importorskip("onnxruntime", reason="onnxruntime has no build for Python 3.15")
+    import onnxruntime
+
+    return onnxruntime
+
+
+@pytest.fixture
 def photos(orl_photos, tmp_path):
     """A copy of the household's photos."""
     return shutil.copytree(orl_photos, tmp_path / "photos")

@@ -62,10 +62,6 @@ class OpenCVCamera:
         delivered, frame = self._capture.retrieve()
         if not delivered:
             raise CameraError("the camera sent a frame that cannot be read")
-        if frame.ndim == 2:  # OpenCV 4.11, Bookworm's, gives a BGR webcam's bytes as one long row
-            rows = int(self._capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
-            columns = int(self._capture.get(cv2.CAP_PROP_FRAME_WIDTH))
-            frame = frame.reshape(rows, -1)[:, : 3 * columns].reshape(rows, columns, 3)
         if frame.shape[0] * frame.shape[1] > COSTLY_PIXELS:
             self._resting_until = time.monotonic() + RESTING_SECONDS
         return frame, age

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, Annotated
+from typing import IO, Annotated, Any
 
 import typer
 
@@ -42,7 +42,7 @@ def backup(
 
             said = fetch_backup(door, archive)
         else:
-            said = _in_child(partial(_write, config, archive.fileno()))
+            said = _in_child(partial(_write, config), archive)
     for line in said if file == PIPE else [f"Wrote {file}. Keep it private: it has faces.", *said]:
         print(printable(line), file=sys.stderr if file == PIPE else sys.stdout)
 
@@ -68,7 +68,7 @@ def restore(file: FileArgument, yes: YesOption = False, config: ConfigOption = N
             draft.flush()
             os.fchown(draft.fileno(), was.st_uid, was.st_gid)
             os.fchmod(draft.fileno(), was.st_mode)
-        said = _in_child(partial(_put_back, config, stored.fileno(), merged.same_camera))
+        said = _in_child(partial(_put_back, config, merged.same_camera), stored)
     for line in [f"Restored the backup of {archive.made}.", *said, *archive.notes, *merged.notes]:
         say(line)
 
@@ -78,19 +78,25 @@ def _write(config: Path | None, descriptor: int) -> list[str]:
         return door_owner(config).backup(file)
 
 
-def _put_back(config: Path | None, descriptor: int, same_camera: bool) -> list[str]:
+def _put_back(config: Path | None, same_camera: bool, descriptor: int) -> list[str]:
     with open(descriptor, "rb", closefd=False) as file:
         return door_owner(config).restore(file, same_camera)
 
 
-def _in_child(job: Callable[[], list[str]]) -> list[str]:
+def _in_child(job: Callable[[int], list[str]], archive: IO[bytes]) -> list[str]:
+    """Run `job` on the archive's file descriptor; for root, in a new process that may drop root."""
     if os.geteuid() != 0:
-        return job()
+        return job(archive.fileno())
     from concurrent.futures import ProcessPoolExecutor
-    from multiprocessing import get_context
+    from multiprocessing import get_context, reduction
 
-    with ProcessPoolExecutor(1, get_context("fork")) as child:
-        return child.submit(job).result()
+    # Not forked: this process has threads, and a copy of their locks could hang the child.
+    with ProcessPoolExecutor(1, get_context("spawn")) as child:
+        return child.submit(_on_descriptor, job, reduction.DupFd(archive.fileno())).result()
+
+
+def _on_descriptor(job: Callable[[int], list[str]], handed_over: Any) -> list[str]:
+    return job(handed_over.detach())
 
 
 @contextmanager

@@ -4,10 +4,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-Array = NDArray[Any]
+type Array = NDArray[Any]
 
-Image = NDArray[Any]  # OpenCV's type stubs do not keep a picture's dtype
+type Image = NDArray[Any]  # OpenCV's type stubs do not keep a picture's dtype
 """uint8: grey (height, width), or colour (height, width, 3) in OpenCV's B, G, R order."""
 
-Arguments = tuple[Any, ...]
+type Arguments = tuple[Any, ...]
 """A kernel's fixed arguments, gathered once."""

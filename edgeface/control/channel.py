@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from edgeface.errors import EdgefaceError, InputError
 
-Message = dict[str, Any]
+type Message = dict[str, Any]
 
 VERSION = 2
 GREETING = b"edgeface remote, version "

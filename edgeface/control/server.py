@@ -14,8 +14,8 @@ from edgeface.control.channel import Channel, HungUpError, Message
 
 log = logging.getLogger(__name__)
 
-Reply = Message | tuple[Message, bytes]
-Answerer = Callable[[Message], Generator[Reply, None, None]]
+type Reply = Message | tuple[Message, bytes]
+type Answerer = Callable[[Message], Generator[Reply]]
 
 CALLER_SECONDS = 2.0  # for a caller to send its request, or to take an answer
 POLL_SECONDS = 0.5  # a pause after a failed accept(), which would otherwise spin

@@ -24,7 +24,7 @@ def empty(seconds: float) -> Iterator[Image]:
 def visit(poses: Sequence[Image], seconds_each: float = 0.8, size: float = 1.0) -> Iterator[Image]:
     """Someone steps up to the door, and then turns to each pose and holds it."""
     length = round(seconds_each * FPS)
-    steps = [(poses[0], nearness) for nearness in np.linspace(0.55, 1, 6)]
+    steps = [(poses[0], nearness) for nearness in np.linspace(0.55, 1, 6).tolist()]
     for before, pose in pairwise([poses[0], *poses]):
         turning = [] if pose is before else turn(before, pose)
         steps += [(each, 1.0) for each in [*turning, *[pose] * length][:length]]
@@ -47,7 +47,7 @@ def turn(first: Image, last: Image, frames: int = _TURN_FRAMES) -> list[Image]:
     pixels = np.dstack([*np.indices(greys[0].shape, np.float32)[::-1]])
 
     def moved(picture: Image, by: Array) -> Image:
-        return cv2.remap(picture, pixels - by, None, cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        return cv2.remap(picture, pixels - by, None, cv2.INTER_CUBIC, None, cv2.BORDER_REPLICATE)
 
     shares = np.linspace(0, 1, frames + 2)[1:-1].tolist()
     return [

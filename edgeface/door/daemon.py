@@ -40,7 +40,7 @@ UNSEEN_PROMPT = "Nobody could see the prompt: this door has no indicator and no 
 NOTICED = {Kind.UNLOCKED, Kind.LOCKED, Kind.REQUESTED, Kind.RESUMED}
 NOTICED |= {Kind.DOOR_OPENED, Kind.DOOR_CLOSED, Kind.DOOR_FORCED}
 
-FrameListener = Callable[[float, Image, Sequence["Face"]], None]
+type FrameListener = Callable[[float, Image, Sequence[Face]], None]
 
 
 class Daemon:

@@ -13,7 +13,7 @@ from edgeface.errors import EdgefaceError
 
 AFTER_ENROLMENT_SECONDS = 10.0  # whoever was enrolled is still standing there
 
-Frames = Iterator[tuple[float, Image | None]]
+type Frames = Iterator[tuple[float, Image | None]]
 
 
 class CameraLoan:

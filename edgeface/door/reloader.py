@@ -25,7 +25,7 @@ NOBODY_ENROLLED = (
     "Nobody is enrolled: there is no model at {}. `sudo edgeface enrol NAME` makes one."
 )
 
-Switch = Callable[[], None]
+type Switch = Callable[[], None]
 
 
 class Reloader:

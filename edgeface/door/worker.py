@@ -4,18 +4,16 @@ import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import Generic, TypeVar
 
 from edgeface.errors import EdgefaceError
 
 HUNG_SECONDS = 60.0  # no job takes a hundredth of this on the slowest Pi
 _CLOSE_SECONDS = 5.0
 
-Result = TypeVar("Result")
 log = logging.getLogger(__name__)
 
 
-class Job(Generic[Result]):
+class Job[Result]:
     def __init__(self, future: Future[Result], live: bool) -> None:
         self.result = future.result
         """Raises what the work raised."""
@@ -38,7 +36,7 @@ class Worker:
         self._name, self._live = name, live
         self._executor = ThreadPoolExecutor(1, name)
 
-    def submit(self, work: Callable[[], Result]) -> Job[Result]:
+    def submit[Result](self, work: Callable[[], Result]) -> Job[Result]:
         return Job(self._executor.submit(work), self._live)
 
     def close(self) -> None:

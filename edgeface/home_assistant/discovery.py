@@ -15,7 +15,7 @@ ACCESS_EVENTS = (
     *(Kind.DOOR_HELD_OPEN, Kind.FAULT, Kind.ALERT, Kind.SCENE_CHANGED, Kind.SCENE_LEARNED),
 )
 
-Component = dict[str, Any]
+type Component = dict[str, Any]
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 Left to itself, Numba raises on a file that a power cut has emptied, on a full disk and on a
 read-only one, and it runs machine code that an SD card has garbled. This is the only module that
-touches Numba's private classes, and the reason for the cap on its version.
+touches Numba's private classes, so run its tests on each new release of Numba.
 """
 
 import sys

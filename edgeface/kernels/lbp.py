@@ -166,7 +166,7 @@ def _windows(params: LbpParams) -> tuple[Array, Image]:
         x = np.minimum(x, width - 1 - x)
     column = x * columns // width
     window = (np.arange(height) * rows // height)[:, None] * (column.max() + 1) + column
-    most = np.bincount(window.ravel()).max()
+    most = int(np.bincount(window.ravel()).max())
     share = np.arange(most + 1) / most
     levels = np.sqrt(share) * 255 if params.rooted else share * min(most, 255)
     return (window * params.bins).astype(np.uint16), np.rint(levels).astype(np.uint8)

@@ -21,7 +21,7 @@ CONFIRM_SECONDS = 12.0  # a motor's time, with retries; the unit's TimeoutStopSe
 SWITCH_SECONDS = 0.05  # for a long wire to follow its pull-up
 LATER = "The service goes on trying, whenever it runs."
 
-FindChip = Callable[[str | None], "Chip"]
+type FindChip = Callable[[str | None], Chip]
 
 
 def lock_now(file: ConfigFile, find_chip: FindChip, only_ours: bool) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 from edgeface.common.arrays import Array
 from edgeface.networks import onnx_file
 
-Rows = Callable[[slice], Array]
+type Rows = Callable[[slice], Array]
 """Some of a layer's rows of weights. All of SFace's last layer would take 26 MB as floats."""
 
 Kind = Literal["convolution", "dense", "prelu", "relu", "add", "scale", "halve", "double"]

@@ -22,7 +22,8 @@ _SCALARS = {
 # Message -> field -> (number, type); a star marks a repeated field.
 _MESSAGES = {
     "Model": {"model_version": (5, "int"), "graph": (7, "Graph"), "metadata_props": (14, "*Entry")},
-    "Graph": {"node": (1, "*Node"), "initializer": (5, "*Tensor")},
+    "Graph": {"node": (1, "*Node"), "initializer": (5, "*Tensor"), "input": (11, "*Value")},
+    "Value": {"name": (1, "str")},
     "Entry": {"key": (1, "str"), "value": (2, "str")},
     "Node": {
         "input": (1, "*str"),
@@ -55,6 +56,13 @@ def parse(content: bytes) -> Any:
             else:
                 field.type_name = kind
     return message_factory.GetMessages([file])["Model"].FromString(content)
+
+
+def input_name(content: bytes) -> str:
+    """The name of a network's first real input. Some files list their weights as inputs too."""
+    graph = parse(content).graph
+    weights = {tensor.name for tensor in graph.initializer}
+    return next((value.name for value in graph.input if value.name not in weights), "")
 
 
 def to_array(tensor: Any) -> Array:

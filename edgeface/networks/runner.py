@@ -17,6 +17,7 @@ from edgeface.networks.catalogue import MINIFASNET, MOBILEFACENET, SFACE
 from edgeface.networks.files import sha256
 from edgeface.networks.layers import Layer, read_layers
 from edgeface.networks.ncnn_format import to_ncnn
+from edgeface.networks.onnx_file import input_name
 
 # The side of each one's input, which ncnn does not check.
 _CONVERTED = {SFACE.sha256: 112, MOBILEFACENET.sha256: 112, MINIFASNET.sha256: 80}
@@ -102,9 +103,10 @@ def _scratch() -> object:
 class OpenCvRunner:
     def __init__(self, path: Path) -> None:
         self._net = cv2.dnn.readNetFromONNX(str(path))
+        self._input = input_name(path.read_bytes())
         self._turn = threading.Lock()
 
     def __call__(self, picture: Image) -> Array:
         with self._turn:
-            self._net.setInput(cv2.dnn.blobFromImage(picture))
+            self._net.setInput(cv2.dnn.blobFromImage(picture), self._input)
             return self._net.forward().ravel().copy()

@@ -28,7 +28,7 @@ from edgeface.people.store import (
 
 ALL_NETWORKS = "networks/"
 
-Members = Iterator[tuple[str, bytes | Path]]
+type Members = Iterator[tuple[str, bytes | Path]]
 
 
 def write_backup(config: ConfigFile, store: ModelStore, file: IO[bytes]) -> list[str]:

@@ -59,7 +59,8 @@ def erase(stores: Sequence[ModelStore], name: str, by: str) -> list[str]:
     """
     paths, steps = stores[0].paths, _Steps()
     bans = Ban.new(by), Ban.new(by, erasure=True)
-    names, roster = [name], Roster()
+    names = [name]
+    roster: Roster = {}
     with suppress(EdgefaceError):  # what cannot be read is reported below
         names += aliases(name, paths, read_rules(paths.rules), stores)
         roster = read_roster(paths)

@@ -32,8 +32,8 @@ from edgeface.people.store import ModelStore
 if TYPE_CHECKING:
     from edgeface.recognition.verdicts import FileVerdict
 
-Answer = tuple[Message, bytes]
-Send = Callable[..., None]
+type Answer = tuple[Message, bytes]
+type Send = Callable[..., None]
 
 
 class Verdict(NamedTuple):
@@ -64,7 +64,7 @@ class RefusedFacesError(InputError):
         self.verdicts, self.candidates = verdicts, candidates
 
 
-def perform(request: Message, config: Config, camera: Camera) -> Generator[Answer, None, None]:
+def perform(request: Message, config: Config, camera: Camera) -> Generator[Answer]:
     """Do a job on a thread of its own. Closing this cancels it at its next message."""
     answers: queue.SimpleQueue[Answer | Exception | None] = queue.SimpleQueue()
     is_abandoned = threading.Event()

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 VERSION = 1
 
-Showing = dict[str, bool]
+type Showing = dict[str, bool]
 """The kept faces that are like someone in a model. True if they would get in as them."""
 
 

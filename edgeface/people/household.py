@@ -21,7 +21,7 @@ from edgeface.people.store import load_for_door
 
 ROSTER_FILE, ROSTER_VERSION = ".roster.json", 2
 
-Roster = dict[str, Showing]
+type Roster = dict[str, Showing]
 """A model's names, each with the kept faces that show that person."""
 
 

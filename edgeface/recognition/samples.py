@@ -55,7 +55,7 @@ class Sample:
     """The face for people to look at: on a door a portrait to keep, elsewhere a thumbnail."""
 
 
-Reader = Callable[[Path], list[Sample]]
+type Reader = Callable[[Path], list[Sample]]
 
 
 class FaceReader:

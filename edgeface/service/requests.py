@@ -36,7 +36,7 @@ class Requests:
         self._config = config
         self._view = LiveView(daemon)
 
-    def answer(self, request: Message) -> Generator[Reply, None, None]:
+    def answer(self, request: Message) -> Generator[Reply]:
         match request:
             case {"command": "status"}:
                 yield self._status()

@@ -9,7 +9,7 @@ from edgeface.networks.files import locate
 from edgeface.people.store import load_for_door
 from edgeface.transfer.ssh import connect
 
-Agreement = Callable[[list[str]], bool]
+type Agreement = Callable[[list[str]], bool]
 """Asked with the names of those whom the model would shut out."""
 
 

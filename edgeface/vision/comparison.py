@@ -63,7 +63,7 @@ class Comparison:
     def matched(self, region: Region) -> tuple[Array, Array]:
         """Both textures over `region`, once every smooth movement has been undone."""
         smooth = _PIXELS + cv2.GaussianBlur(self._flow, (0, 0), 2.5)
-        second = cv2.remap(self._textures[1], smooth, None, cv2.INTER_CUBIC)  # type: ignore[call-overload]
+        second = cv2.remap(self._textures[1], smooth, None, cv2.INTER_CUBIC)
         return self._sample(self._textures[0], region), self._sample(second, region)
 
     def _sample(self, patch: Array, region: Region) -> Array:

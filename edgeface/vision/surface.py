@@ -34,7 +34,7 @@ def unwrap(patch: Array, pixels: Placement, region: Region, camera: Array) -> Ar
     in_patch[-1] -= pixels.centre / pixels.scale
     where = _surface(region) @ in_patch.astype(np.complex64).view(np.float32).reshape(4, 2)
     where = where.reshape(*region.size[::-1], 2)
-    return cv2.remap(patch, where, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    return cv2.remap(patch, where, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 @cache

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 from edgeface.errors import EdgefaceError, InputError
 from edgeface.people.owner import Owner
 
-Task = Callable[..., Any]
+type Task = Callable[..., Any]
 """Takes an `Owner` and its own arguments. What it returns must unpickle without NumPy."""
 
 

@@ -73,12 +73,6 @@ def test_one_picture_comes_out_of_every_source_alike(clip, stream, sensor, monke
     webcam = Mock(wraps=file, grab=lambda: time.sleep(1 / FPS) or file.grab())
     monkeypatch.setattr(capture.cv2, "VideoCapture", lambda device, backend: webcam)
     frames.append(first_frame("usb:0"))
-    padded_rows = cv2.copyMakeBorder(card(), 0, 0, 0, 8, cv2.BORDER_CONSTANT)
-    sizes = {cv2.CAP_PROP_FRAME_WIDTH: SIZE[0], cv2.CAP_PROP_FRAME_HEIGHT: SIZE[1]}
-    raw = Mock(
-        retrieve=lambda: (True, padded_rows.reshape(1, -1)), get=sizes.get
-    )  # as in OpenCV 4.11
-    frames.append(capture.OpenCVCamera(raw, stamped=False).read()[0])
     for frame in frames:
         assert (frame.shape, frame.dtype) == (card().shape, np.uint8)
         assert cv2.absdiff(frame, card()).mean() < 5

@@ -6,7 +6,6 @@ import sys
 
 import numpy as np
 import onnx
-import onnxruntime
 import pytest
 
 from edgeface.errors import InputError
@@ -33,7 +32,7 @@ def reseal(path, change):
 
 @pytest.mark.parametrize("lbp", LBP_VARIANTS)
 @pytest.mark.parametrize(("metric", "block_count"), [("cosine", 1), ("euclidean", 3)])
-def test_onnxruntime_agrees_with_the_kernels(tmp_path, lbp, metric, block_count):
+def test_onnxruntime_agrees_with_the_kernels(onnxruntime, tmp_path, lbp, metric, block_count):
     path = tmp_path / "model.onnx"
     artifact.save(random_model(lbp, metric, block_count), path)
     onnx.checker.check_model(path, full_check=True)

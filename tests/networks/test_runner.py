@@ -45,10 +45,10 @@ def test_a_converted_network_is_the_same_network(faces, network, side):
 
 
 def test_the_verifier_in_eight_bits_agrees_with_opencvs(faces):
-    verifier, theirs = Verifier(locate(SFACE)), cv2.FaceRecognizerSF.create(str(locate(SFACE)), "")
+    verifier, theirs = Verifier(locate(SFACE)), OpenCvRunner(locate(SFACE))
     for frame, face in faces:
-        bgr = network_input(aligned(frame, face))[:, :, ::-1].copy()
-        assert unit_rows(verifier.embed(frame, face)) @ unit_rows(theirs.feature(bgr)[0]) > 0.993
+        reference = theirs(network_input(aligned(frame, face)))
+        assert unit_rows(verifier.embed(frame, face)) @ unit_rows(reference) > 0.993
 
 
 @pytest.mark.parametrize("size", [(124, 93), (200, 150), (64, 64), (320, 96)])

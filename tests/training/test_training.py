@@ -5,7 +5,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import onnxruntime
 import pytest
 from PIL import Image as Pillow
 
@@ -67,7 +66,7 @@ def test_five_people_with_many_photos_fit_in_a_megabyte(photos, model, verifier)
     assert model.stat().st_size <= 1_000_000
 
 
-def test_onnxruntime_gives_the_door_s_scores(orl_model):
+def test_onnxruntime_gives_the_door_s_scores(onnxruntime, orl_model):
     crop = find_faces(orl_face("s28", 7))[0].crop()
     (scores,) = onnxruntime.InferenceSession(orl_model).run(None, {"crop": crop})
     assert scores == pytest.approx(Recognizer(artifact.load(orl_model)).scores(crop), abs=1e-5)
