@@ -1,41 +1,40 @@
-PYTHON ?= python3
-BIN := .venv/bin
+# The Python that .python-version names, if it is installed and runs.
+WANTED := python$(shell cat .python-version)
+PYTHON ?= $(shell $(WANTED) -c '' 2>/dev/null && echo $(WANTED) || echo python3)
+VENV ?= .venv
+BIN := $(VENV)/bin
 
-.PHONY: demo demo-web test test-arm test-vm lint
+.PHONY: demo demo-web test test-arm test-vm lint peers
 
-demo: .venv/demo.installed
+demo: $(VENV)/demo.installed
 	$(BIN)/edgeface demo
 
-demo-web: .venv/demo.installed
+demo-web: $(VENV)/demo.installed
 	$(BIN)/edgeface demo --web
 
-test: .venv/dev.installed
-	$(BIN)/pytest --numprocesses=4 --dist=worksteal
+test: $(VENV)/dev.installed
+	$(BIN)/pytest --numprocesses=4 --dist=worksteal $(TEST_OPTIONS)
 
 # Both emulate arm64 and fetch Debian's packages: see docs/install.md.
-test-arm: .venv/dev.installed
+test-arm: $(VENV)/dev.installed
 	$(BIN)/pytest --timeout=0 --capture=no tests/emulated/check_arm.py
 
-test-vm: .venv/dev.installed
+test-vm: $(VENV)/dev.installed
 	$(BIN)/pytest --timeout=0 --capture=no --exitfirst --verbose tests/emulated/check_vm.py
 
-lint: .venv/dev.installed
+lint: $(VENV)/dev.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-.venv/%.installed: pyproject.toml
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable '.[$*]'
+# OpenCV's plain build, which release 0.2 installed, shares its files with the contrib build.
+$(VENV)/%.installed: pyproject.toml
+	$(BIN)/python -c 'import sys; sys.exit(sys.version_info < (3, 13))' 2>/dev/null \
+		&& ! $(BIN)/python -m pip show --quiet opencv-python-headless 2>/dev/null \
+		|| $(PYTHON) -m venv --clear $(VENV)
+	$(BIN)/python -m pip install --quiet --editable '.[$*]' $(ALSO_INSTALL)
 	touch $@
 
-# The libraries that the benchmarks compare with. OpenCV's two builds cannot share an environment.
-.PHONY: peers
-peers: .venv-peers/installed
-
-.venv-peers/installed: pyproject.toml
-	$(PYTHON) -m venv --clear .venv-peers
-	.venv-peers/bin/pip install --quiet --editable '.[train]' dlib-bin face-recognition-models
-	.venv-peers/bin/pip uninstall --quiet --yes opencv-python-headless
-	.venv-peers/bin/pip install --quiet 'opencv-contrib-python-headless>=4.11,<5'
-	touch $@
+# The libraries that the benchmarks compare with.
+peers: $(VENV)/dev.installed
+	$(BIN)/python -m pip install --quiet dlib-bin face-recognition-models

@@ -1,6 +1,6 @@
 """Runs every speed benchmark on one thread, and writes the tables into docs/performance.md.
 
-    make peers && .venv-peers/bin/python -m benchmarks.speed DATA [--only TABLE]...
+    make peers && .venv/bin/python -m benchmarks.speed DATA [--only TABLE]...
 
 EDGEFACE_MODELS must name a folder with the default networks.
 """

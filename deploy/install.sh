@@ -9,7 +9,7 @@ releases=$root/opt/edgeface
 current=$releases/current
 config=$root/etc/edgeface/edgeface.toml
 state=$root/var/lib/edgeface
-log=$state/audit.sqlite
+old_state=$releases/old-state
 cache=$root/var/cache/edgeface
 launcher=$root/usr/local/bin/edgeface
 unit=$root/etc/systemd/system/edgeface.service
@@ -19,6 +19,8 @@ sudoers=$root/etc/sudoers.d/edgeface
 udev_rules=$root/etc/udev/rules.d/60-edgeface.rules
 python=$root/usr/bin/python3
 readonly NEEDED_MEGABYTES=1200
+# All that makes a door this door. Home Assistant knows it by an id that comes from the machine's.
+readonly MOVED_FILES=(etc/edgeface var/lib/edgeface etc/credstore etc/machine-id)
 
 usage() {
     cat <<'END'
@@ -95,6 +97,25 @@ check_system() {
     flock --nonblock 9 || fail "Another install is running."
 }
 
+check_python() {
+    [[ -x $python ]] || fail "This needs Python 3.13 or later: sudo apt install python3"
+    if "$python" -I -c 'import sys; sys.exit(sys.version_info < (3, 13))'; then return; fi
+    local needs="edgeface needs Python 3.13, which comes with Raspberry Pi OS Trixie."
+    [[ -e $config ]] || fail "$needs Write Trixie (64-bit) to the card, and run this again."
+    fail "$needs Nothing has changed, and this door keeps working as it is.
+Move it to a new card. A backup is not enough for that: it leaves out phones, passwords and what
+the door has learned.
+1. Write Trixie (64-bit) to a new card, with this Pi's host name.
+2. Here, stop the door and pack its files. Copy door.tar to your computer, and keep it private.
+     sudo systemctl stop edgeface${web:+ edgeface-web}
+     (umask 077; sudo tar -C / -c --ignore-failed-read ${MOVED_FILES[*]} >door.tar)
+3. Start the Pi from the new card, and copy door.tar and this checkout to it. Then:
+     sudo tar -C / -xf door.tar
+     sudo deploy/install.sh${web:+ --web}
+     sudo reboot
+Keep the old card until the door works. docs/install.md has more."
+}
+
 check_wiring_options() {
     if [[ $given_config ]]; then
         [[ ! $pin$polarity$pull_up$indicator ]] || refuse "With --config, the wiring goes in that file."
@@ -131,8 +152,6 @@ install_packages() {
         DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300 \
             install --no-install-recommends "${missing[@]}"
     fi
-    "$python" -I -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
-        fail "edgeface needs Python 3.11, which came with Raspberry Pi OS Bookworm."
 }
 
 create_user() {
@@ -141,6 +160,9 @@ create_user() {
         --home-dir /var/lib/edgeface --shell /usr/sbin/nologin edgeface
     install -d -m 750 -g edgeface "${config%/*}"
     install -d -m 700 -o edgeface -g edgeface "$state" "$cache"
+    # Files that were copied from another card still have that card's user and group numbers.
+    chown -R --no-dereference edgeface: "$state"
+    chgrp -R --no-dereference edgeface "${config%/*}"
 }
 
 # Each release is a virtual environment of its own, so the door runs on while the next is built.
@@ -227,18 +249,19 @@ fetch_networks() {
         "internet, or with --networks FOLDER: see docs/install.md."
 }
 
+# The site's unit stays in place, because it is how the next run knows that the site is wanted.
 stop_service() {
-    if [[ -e $web_unit ]]; then
-        systemctl --quiet disable --now edgeface-web
-        rm "$web_unit"
-    fi
+    [[ ! -e $web_unit ]] || systemctl stop edgeface-web
     [[ ! -e $unit ]] || systemctl stop edgeface # which locks the door
 }
 
 start_site() {
-    [[ $web && -e $current/edgeface-web.service ]] || return 0
-    install -m 644 "$current/edgeface-web.service" "$web_unit" && systemctl daemon-reload &&
-        systemctl --quiet enable --now edgeface-web
+    if [[ $web && -e $current/edgeface-web.service ]]; then
+        install -m 644 "$current/edgeface-web.service" "$web_unit" && systemctl daemon-reload &&
+            systemctl --quiet enable --now edgeface-web
+    elif [[ -e $web_unit ]]; then
+        systemctl --quiet disable edgeface-web && rm "$web_unit"
+    fi
 }
 
 start_release() {
@@ -254,10 +277,20 @@ start_release() {
 
 has_model() { [[ $("$launcher" status --json 2>/dev/null) == *'"model_checksum": "'* ]]; }
 
+# Runs a `find` action on each part of the state folder that a new release may migrate.
+on_migrated_state() {
+    find "$state" -mindepth 1 -maxdepth 1 ! -name networks ! -name snapshots ! -name relock-owed "$@"
+}
+
+# The old release cannot read what a new one has migrated, so it needs a copy to go back to.
+copy_state() {
+    rm -rf "$old_state" && install -d -m 700 "$old_state" &&
+        on_migrated_state -exec cp -a -t "$old_state" {} +
+}
+
 go_back_to() {
-    stop_service || return
-    [[ ! -f $releases/old-log ]] || mv -T "$releases/old-log" "$log"
-    start_release "$1"
+    stop_service && on_migrated_state -exec rm -rf {} + &&
+        find "$old_state" -mindepth 1 -maxdepth 1 -exec mv -t "$state" {} + && start_release "$1"
 }
 
 switch_over() {
@@ -267,7 +300,13 @@ switch_over() {
     say "Starting the service. With a model, a new release first compiles for some minutes."
     trap '' HUP # a dropped ssh session must not leave the service stopped
     stop_service || true
-    [[ ! -f $log ]] || cp -a "$log" "$releases/old-log" # the old release cannot read it migrated
+    if [[ ! $before -ef $release ]] && ! copy_state; then
+        rm -rf "$old_state"
+        systemctl start edgeface
+        [[ ! -e $web_unit ]] || systemctl start edgeface-web
+        fail "The door's data could not be copied for safety, so the old release is running" \
+            "again. Free some space on the card, then run this again."
+    fi
     if start_release "$release" && { [[ ! $had_model ]] || has_model; }; then
         remove_other_releases
         find "$cache" -type f ! -newer "$release/edgeface.service" -delete # and their kernels
@@ -275,6 +314,7 @@ switch_over() {
     fi
     journalctl --unit=edgeface --lines=15 --no-pager >&2 || true
     if [[ ! $before -ef $release ]] && go_back_to "$before"; then
+        rm -rf "$old_state"
         fail "The new release does not work (see above), so the old one is running again."
     fi
     fail "The service does not work (see above). \`sudo edgeface doctor\` may say more."
@@ -282,8 +322,9 @@ switch_over() {
 
 uninstall() {
     stop_service
+    [[ ! -e $web_unit ]] || systemctl --quiet disable edgeface-web
     [[ ! -e $unit ]] || systemctl --quiet disable edgeface
-    rm -rf "$unit" "$launcher" "$sudoers" "$udev_rules" "$watchdog" "$releases" "$cache"
+    rm -rf "$unit" "$web_unit" "$launcher" "$sudoers" "$udev_rules" "$watchdog" "$releases" "$cache"
     systemctl daemon-reload
     say "edgeface is removed. Its config, its data and their user are kept: ${config%/*}, $state."
     say "So are its lines in config.txt, which hold the door locked while the relay is wired."
@@ -296,6 +337,7 @@ main() {
         uninstall
         return
     fi
+    check_python
     check_wiring_options
     install_packages
     create_user

@@ -19,7 +19,7 @@ RESTING_SECONDS = 0.2  # between the costly frames of an empty porch that are co
 def silence_video_logs() -> None:
     """OpenCV and FFmpeg quote URLs, passwords included, in their warnings."""
     os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
-    getattr(cv2.utils, "logging", cv2).setLogLevel(0)  # it moved after 4.11
+    cv2.utils.logging.setLogLevel(0)
 
 
 class Backlog:

@@ -3,7 +3,7 @@ import re
 import pytest
 import typer
 
-from edgeface.cli import build_app
+from edgeface.cli.app import build_app
 from edgeface.config.settings import Settings, load_config
 from edgeface.config.table import known_keys
 from edgeface.errors import InputError

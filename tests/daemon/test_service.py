@@ -129,7 +129,8 @@ def test_quick_commands_import_nothing_heavy(door, command):
     imports = subprocess.run(line, capture_output=True, text=True).stderr
     loaded = {row.rpartition("|")[2].strip() for row in imports.splitlines()}
     assert "edgeface.control.client" in loaded
-    assert not loaded & {"numba", "cv2", "numpy", "pydantic", "rich"}
+    assert not loaded & {"numba", "cv2", "numpy", "rich"}
+    assert command != "lock" or not loaded & {"typer", "pydantic"}
 
 
 def test_sighup_reloads(door):

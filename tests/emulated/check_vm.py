@@ -10,7 +10,7 @@ from edgeface.model import artifact
 from edgeface.networks.downloads import fetch_defaults
 from rig.broker import Broker
 from rig.smart_lock import COMMANDS, STATE, MotorLock
-from tests.emulated.debian import NUMPY, PROJECT, SUITE, building, cached, run
+from tests.emulated.debian import NUMPY, PROJECT, building, cached, run
 from tests.emulated.image import fresh_system
 from tests.emulated.machine import CHIP, Machine
 
@@ -162,8 +162,7 @@ def test_the_doctor_misses_only_what_this_machine_lacks(vm):
     print(said)
     verdicts = {line.split()[1]: line.split()[0] for line in said.splitlines()[:-1]}
     passed = dict.fromkeys(["service", "camera", "pin", "watchdog", "model", "speed"], "ok")
-    boot = "FAIL" if SUITE == "bookworm" else "ok"  # its kernel is older than strict_gpiod
-    assert verdicts == passed | {"boot": boot, "prompts": "warn", "clock": "FAIL"}  # no network
+    assert verdicts == passed | {"boot": "ok", "prompts": "warn", "clock": "FAIL"}  # no network
     assert not vm.sh("find /var/lib/edgeface /var/cache/edgeface ! -user edgeface")
 
 

@@ -14,8 +14,7 @@ import pytest
 
 PROJECT = Path(__file__).parents[2]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "edgeface-emulated"
-SUITE = os.environ.get("SUITE") or "bookworm"
-PYTHON, NUMPY = {"bookworm": ("3.11", "1.24.2"), "trixie": ("3.13", "2.2.4")}[SUITE]
+SUITE, PYTHON, NUMPY = "trixie", "3.13", "2.2.4"
 
 
 def run(*command, **options):

@@ -15,9 +15,7 @@ from tests.transfer.loopback_ssh import write_program
 
 PROJECT = Path(__file__).parents[2]
 CONFIG_TXT = "camera_auto_detect=1\n\n[cm4]\notg_mode=1\n"
-FILE_TOOLS = (
-    "bash cat chmod cmp cp cut dirname find flock grep ln mkdir mv readlink rm sed sha256sum"
-)
+FILE_TOOLS = "bash cat chmod cmp cut dirname find flock grep ln mkdir mv readlink rm sed sha256sum"
 FILE_TOOLS += " sort tail touch xargs"
 
 # Files in $ROOT/fake are the state of the system, and the faults that a test has asked for.
@@ -28,6 +26,9 @@ STAND_INS = {
     "id": 'if [ "$1" = -u ]; then cat $FAKE/uid; else [ -e $FAKE/user ]; fi',
     "useradd": "[ ! -e $FAKE/user ] && touch $FAKE/user",
     "df": "echo Avail; cat $FAKE/free",
+    "cp": """
+        case "$*" in *old-state*) [ ! -e $FAKE/full ] || { echo No space left >&2; exit 1; };; esac
+        exec $REAL_CP "$@" """,
     "install": """
         for word; do shift; case $skip$word in
             -o|-g) skip=yes;; yes*) skip=;; *) set -- "$@" "$word";;
@@ -35,13 +36,13 @@ STAND_INS = {
         exec $REAL_INSTALL "$@" """,
     "systemctl": """
         case $1 in
-            stop) rm -f $FAKE/running;;
+            stop) [ $2 != edgeface ] || rm -f $FAKE/running;;
             start) ! grep -qs refuses $ROOT/opt/edgeface/current/source ||
-                echo migrated >$ROOT/var/lib/edgeface/audit.sqlite
+                for file in audit.sqlite new; do echo migrated >$ROOT/var/lib/edgeface/$file; done
                 ! grep -qs 'cannot start' $ROOT/opt/edgeface/current/source &&
                 readlink $ROOT/opt/edgeface/current >$FAKE/running;;
         esac""",
-    **dict.fromkeys(["groupadd", "chgrp", "udevadm", "journalctl", "sync"], ""),
+    **dict.fromkeys(["groupadd", "chgrp", "chown", "udevadm", "journalctl", "sync"], ""),
 }
 PYTHON = f"""
     case "$*" in
@@ -50,7 +51,8 @@ PYTHON = f"""
             [ ! -e $FAKE/offline ] || exit 1
             cp "$CHECKOUT"/edgeface/source "${{0%/bin/*}}/" && cp $FAKE/edgeface "${{0%/*}}/";;
         *"-m compileall"*) ;;
-        *numpy.__version__*) echo 1.24.2;;
+        *numpy.__version__*) echo 2.2.4;;
+        *sys.version_info*) [ ! -e $FAKE/bookworm ];;
         *"provision.setup networks"*) [ -n "$EDGEFACE_MODELS" ] || [ -e $FAKE/no-hub ] || exit 0
             shift; exec {sys.executable} "$@";;
         *"provision.setup kernels"*) ;;
@@ -100,6 +102,7 @@ class FakeSystem:
             "FAKE": str(self.fake),
             "CHECKOUT": str(self.checkout),
             "REAL_INSTALL": shutil.which("install"),
+            "REAL_CP": shutil.which("cp"),
         }
 
     def set(self, **facts):

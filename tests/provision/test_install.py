@@ -40,7 +40,7 @@ def test_picamera2_comes_from_apt_and_pip_keeps_the_system_numpy(pi):
     pi.install(*WIRING)
     assert "python3-picamera2" in pi.calls("apt-get")[-1]
     [pip] = pi.calls("pip")
-    assert "numpy==1.24.2" in pip and "gpiod" in pip and "paho-mqtt" in pip and "flask" in pip
+    assert "numpy==2.2.4" in pip and "gpiod" in pip and "paho-mqtt" in pip and "flask" in pip
     assert "picamera2" not in pip.replace(str(pi.checkout), "")
 
 
@@ -58,6 +58,7 @@ def test_a_second_run_changes_nothing_and_needs_no_network(installed, options):
     [
         ({"architecture": "armhf"}, WIRING, 1, "32-bit"),
         ({"architecture": "riscv64"}, WIRING, 1, "64-bit Raspberry Pi OS"),
+        ({"bookworm": ""}, WIRING, 1, "Write Trixie"),
         ({"uid": "1000"}, WIRING, 1, "sudo"),
         ({}, (), 2, "how the relay is wired"),
         ({}, ("--pin", "17"), 2, "how the relay is wired"),
@@ -181,6 +182,31 @@ def test_a_release_that_does_not_work_is_taken_back(installed, source):
     installed.check_out(source)
     assert "old one is running again" in installed.install(status=1)
     assert installed.running == "first" and log.read_text() == "rows"
+    assert {path.name for path in log.parent.iterdir()} == {"audit.sqlite", "model.onnx"}
+    assert not (installed.root / "opt/edgeface/old-state").exists()
+
+
+def test_a_disk_too_full_to_copy_the_data_leaves_the_old_release_and_its_site(installed):
+    installed.install("--web")
+    installed.check_out("second")
+    installed.set(full="")
+    assert "old release is running again" in installed.install(status=1)
+    assert installed.running == "first" and installed.model.read_text() == "templates"
+    assert installed.calls("systemctl")[-1] == "systemctl start edgeface-web"
+    (installed.fake / "full").unlink()
+    assert "edgeface pair" in installed.install()
+    assert installed.running == "second"
+
+
+def test_a_door_on_bookworm_is_left_running_and_told_how_to_move(installed):
+    installed.install("--web")
+    installed.check_out("second")
+    installed.set(bookworm="")
+    before, said = installed.files(), installed.install(status=1)
+    assert "Trixie" in said and "door.tar" in said and "install.sh --web" in said
+    assert installed.files() == before and installed.running == "first"
+    assert not installed.calls("systemctl") and not installed.calls("apt-get")
+    installed.install("--uninstall")
 
 
 @pytest.mark.parametrize(("facts", "cause"), [({"offline": ""}, "pip"), ({"free": "90"}, "MB")])

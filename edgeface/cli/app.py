@@ -1,0 +1,66 @@
+"""The typer app, which has every command but `lock`, and lists that one in its help."""
+
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from edgeface.cli import lock
+
+# Each module's commands, in the order of `--help`. A command is the function of that name.
+COMMANDS = {
+    "demo": ["demo"],
+    "enrol": ["enrol"],
+    "people": ["people", "photos", "rename", "erase", "unlearn", "confirm_scene"],
+    "access": ["schedule", "revoke", "suspend"],
+    "web": ["pair", "web"],
+    "status": ["status"],
+    "log": ["log"],
+    "backup": ["backup", "restore"],
+    "run": ["run"],
+    "doctor": ["doctor"],
+    "bench": ["bench"],
+    "train": ["train"],
+    "identify": ["identify"],
+    "evaluate": ["evaluate"],
+    "transfer": ["deploy", "pull", "sync", "remote"],
+}
+
+
+def build_app(typed: str = "") -> typer.Typer:
+    """The app with only the `typed` command, which is quicker; with all, if there is none such."""
+    app = typer.Typer(
+        help="A face-recognition door lock for the Raspberry Pi.",
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,  # they would print templates and passwords
+    )
+    app.callback()(_options)
+    commands = [(module, name) for module, names in COMMANDS.items() for name in names]
+    chosen = [(module, name) for module, name in commands if name.replace("_", "-") == typed]
+    for module, name in chosen or commands:
+        app.command()(getattr(import_module(f"edgeface.cli.{module}"), name))
+    if not chosen:
+        app.command("lock", help=lock.HELP)(_lock)
+    return app
+
+
+def _print_version(is_wanted: bool) -> None:
+    if is_wanted:
+        from importlib.metadata import version
+
+        print(f"edgeface {version('edgeface')}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    pass
+
+
+def _lock(context: typer.Context) -> None:
+    lock.lock([], context.obj)
