@@ -7,6 +7,8 @@ from enum import StrEnum, auto
 class Kind(StrEnum):
     READY = auto()
     GRANTED = auto()
+    """The door decided to open. One of UNLOCKED, UNLOCK_SENT and UNLOCK_FAILED says if it did."""
+
     DENIED = auto()
     PROMPT = auto()
     PAUSED = auto()
@@ -14,7 +16,21 @@ class Kind(StrEnum):
     REQUESTED = auto()
     SCENE_CHANGED = auto()
     SCENE_LEARNED = auto()
+    SOMEONE_IN_THE_DARK = auto()
+    LAMP_ON = auto()
+    LAMP_OFF = auto()
     UNLOCKED = auto()
+    """The relay is driven, or the smart lock has confirmed that it opened."""
+
+    UNLOCK_SENT = auto()
+    """A smart lock was told to open, and it cannot be known whether it did."""
+
+    UNLOCK_FAILED = auto()
+    """A smart lock should have opened, and did not."""
+
+    UNLOCKED_EXTERNALLY = auto()
+    """A smart lock was opened by something other than this door, such as a key."""
+
     LOCKED = auto()
     DOOR_OPENED = auto()
     DOOR_CLOSED = auto()
@@ -32,6 +48,13 @@ class Kind(StrEnum):
     FAULT = auto()
 
 
+# These come many times in a visit. They are printed, but not logged, published or remembered.
+PRINTED_ONLY = frozenset({Kind.LAMP_ON, Kind.LAMP_OFF})
+
+# The `detail` of a grant at a smart lock. The log's readers look for an outcome only after this.
+AWAITING_LOCK = "The lock has yet to confirm."
+
+
 class Denial(StrEnum):
     """Why a visit was refused."""
 
@@ -41,6 +64,9 @@ class Denial(StrEnum):
     TOO_CLOSE = auto()
     TOO_DARK = auto()
     TOO_BLURRY = auto()
+    FACE_COVERED = auto()
+    LENS_VEILED = auto()
+    WRONG_ROTATION = auto()
     PASSING = auto()
     PAUSED = auto()
     JUST_OPENED = auto()
@@ -69,6 +95,7 @@ class Prompt(StrEnum):
     STEP_BACK = auto()
     MORE_LIGHT = auto()
     HOLD_STILL = auto()
+    UNCOVER_FACE = auto()
 
 
 class Cause(StrEnum):
@@ -80,6 +107,8 @@ class Cause(StrEnum):
     CHALLENGE = auto()
     OWNER = auto()
     TIME = auto()
+    LAMP_TEST = auto()
+    ENROLMENT = auto()
     FACE = auto()
     EXIT_BUTTON = auto()
     REMOTE = auto()
@@ -90,8 +119,32 @@ class Cause(StrEnum):
     LOCK_JAMMED = auto()
     LOCK_SILENT = auto()
     LOCK_UNREACHABLE = auto()
+    DOOR_OPEN = auto()
+    CONTACT_UNKNOWN = auto()
+    LAMP_FAILED = auto()
+    SPEAKER_FAILED = auto()
+    LENS_VEILED = auto()
+    WRONG_ROTATION = auto()
+    MIRRORED = auto()
+    NIGHT_VISION = auto()
     BUTTON = auto()
     FAULT = auto()
+
+
+class Method(StrEnum):
+    """How a smart lock says that it was opened."""
+
+    KEY = auto()
+    MANUAL = auto()
+    """A key, a thumb turn or the lock's button: most locks cannot tell which."""
+
+    KEYPAD = auto()
+    FINGERPRINT = auto()
+    TAG = auto()
+    APP = auto()
+    """Any command by radio: the lock's app, or a hub."""
+
+    AUTOMATIC = auto()
 
 
 @dataclass(frozen=True)
@@ -103,7 +156,7 @@ class Event:
 
     person: str | None = None
 
-    reason: Denial | Prompt | Cause | str | None = None
+    reason: Denial | Prompt | Cause | Method | str | None = None
     """Plain text only where it quotes an error."""
 
     scores: dict[str, float] = field(default_factory=dict)

@@ -38,6 +38,7 @@ blueprint:
         step_back: Step back.
         more_light: More light, please.
         hold_still: Hold still.
+        uncover_face: Please uncover your face.
       selector:
         object:
 

@@ -15,7 +15,7 @@ from edgeface.common.text import printable
 from edgeface.config.file import Paths
 from edgeface.config.settings import AuditSettings
 from edgeface.errors import EdgefaceError
-from edgeface.events import Denial, Kind
+from edgeface.events import PRINTED_ONLY, Denial, Kind
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +45,8 @@ class Recorder(Listener):
 
     def deliver(self, report: Report) -> None:
         event = report.event
+        if event.event in PRINTED_ONLY:
+            return
         if event.event == Kind.PROMPT:  # part of a visit, which gets one row
             if event.detail and not self._remark:
                 self._remark, self._remark_due = report, time.monotonic() + VISIT_SECONDS

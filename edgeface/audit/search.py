@@ -53,6 +53,10 @@ class Search:
         """A page of the matching rows, newest first. `before` is the last id of the page before."""
         return self._select(0, f"DESC LIMIT {limit:d}", before)
 
+    def following(self, number: int, limit: int) -> list[Row]:
+        """The first matching rows after the one with this id."""
+        return self._select(number, f"LIMIT {limit:d}")
+
     def row(self, number: int) -> Row | None:
         rows = self._select(number - 1, "LIMIT 1", number + 1) if 0 < number < LAST_ID else []
         return rows[0] if rows else None

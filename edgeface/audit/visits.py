@@ -14,10 +14,12 @@ from edgeface.audit.snapshots import Snapshots
 from edgeface.audit.store import Row
 from edgeface.config.file import Paths
 from edgeface.errors import InputError
-from edgeface.events import Denial, Kind
+from edgeface.events import AWAITING_LOCK, Denial, Kind, Method
 
 SAME_VISIT_SECONDS = 30.0  # between two decisions on one person
 MOST_TRIES = 50  # in one entry, so that a page never reads the whole log
+MOST_LOCK_ROWS = 40  # that are read after a grant, to find what the lock did
+ENTRIES = (*VISITS, Kind.UNLOCKED_EXTERNALLY, Kind.SOMEONE_IN_THE_DARK)
 
 # Why the door stayed shut, and what would help.
 EXPLANATIONS: dict[str | None, tuple[str, str]] = {
@@ -30,6 +32,12 @@ EXPLANATIONS: dict[str | None, tuple[str, str]] = {
     Denial.TOO_CLOSE: ("Too close to the camera.", "Step back a little."),
     Denial.TOO_DARK: ("Too dark to see the face.", "Put a light beside the camera."),
     Denial.TOO_BLURRY: ("The face was blurred.", "Hold still. Clean and focus the lens."),
+    Denial.FACE_COVERED: ("The face was covered.", "Take off the mask, scarf or sunglasses."),
+    Denial.LENS_VEILED: ("The lens was misted or dirty.", "Wipe the lens."),
+    Denial.WRONG_ROTATION: (
+        "The picture was sideways or upside down.",
+        "Turn the camera, or correct its rotation in the config.",
+    ),
     Denial.PASSING: ("Passed by without facing the door.", "Stop, and look at the camera."),
     Denial.PAUSED: ("The door was pausing after failed tries.", "Wait, and try again."),
     Denial.JUST_OPENED: ("The door had just opened for them.", "Turn the head when it asks."),
@@ -46,6 +54,33 @@ EXPLANATIONS: dict[str | None, tuple[str, str]] = {
     Denial.ENROLLING: ("Someone was being enrolled.", "Try again ten seconds after that."),
     Denial.RULES_UNREADABLE: ("The door could not read its rules.", "Run the door's checks."),
 }
+METHODS: dict[str | None, str] = {
+    Method.KEY: "Unlocked with a key",
+    Method.MANUAL: "Unlocked by hand",
+    Method.KEYPAD: "Unlocked with the keypad",
+    Method.FINGERPRINT: "Unlocked with a fingerprint",
+    Method.TAG: "Unlocked with a tag",
+    Method.APP: "Unlocked from an app",
+    Method.AUTOMATIC: "Unlocked by the lock's own timer or auto-unlock",
+}
+
+
+class Ending(NamedTuple):
+    """How a visit ended."""
+
+    headline: str
+    opened: bool = False
+    why: str = ""
+    remedy: str = ""
+
+
+LET_IN = Ending("Let in", opened=True)
+UNANSWERED = Ending("Recognised, but the lock has not confirmed that it opened")
+AFTER_A_GRANT: dict[str, Ending] = {
+    Kind.UNLOCKED: LET_IN,
+    Kind.UNLOCK_SENT: Ending("Recognised, and the lock was told to open", opened=True),
+    Kind.UNLOCK_FAILED: Ending("Recognised, but the lock did not open"),
+}
 
 
 @dataclass(frozen=True)
@@ -55,6 +90,9 @@ class Visit:
 
     time: datetime
     granted: bool
+    """The door decided to open. `opened` says what became of that."""
+
+    refused: bool
     person: str | None
     resembled: str | None
     reason: str | None
@@ -65,6 +103,10 @@ class Visit:
 
     can_teach: bool
     """The pictures show one face, so someone can be enrolled from them."""
+
+    headline: str
+    opened: bool
+    """The lock opened or, if it cannot say, was told to."""
 
     why: str
     remedy: str
@@ -78,7 +120,7 @@ class VisitFilter:
     until: float = math.inf
 
     def search(self, paths: Paths) -> Search:
-        events = {None: VISITS, True: [Kind.GRANTED], False: [Kind.DENIED]}[self.granted]
+        events = {None: ENTRIES, True: [Kind.GRANTED], False: [Kind.DENIED]}[self.granted]
         return Search(paths.audit_log, self.person, events, self.since, self.until)
 
 
@@ -91,14 +133,17 @@ class VisitPage(NamedTuple):
 
 
 def read_page(paths: Paths, wanted: VisitFilter, before: int | None, limit: int) -> VisitPage:
-    groups = list(islice(_by_visit(wanted.search(paths), before, 2 * limit + 2), limit + 1))
+    found = _by_visit(wanted.search(paths), before, 2 * limit + 2)
+    if wanted.granted:
+        found = (rows for rows in found if _ending(paths, rows[0]).opened)
+    groups = list(islice(found, limit + 1))
     visits = [_visit(paths, rows) for rows in groups[:limit]]
     return VisitPage(visits, groups[limit - 1][-1].id if len(groups) > limit else None)
 
 
 def read_visit(paths: Paths, number: int) -> Visit:
     row = Search(paths.audit_log).row(number)
-    if row is None or row.event not in VISITS:
+    if row is None or row.event not in ENTRIES:
         raise InputError(f"There is no visit {number}. See `edgeface log --event denied`.")
     return _visit(paths, [row])
 
@@ -132,12 +177,11 @@ def _led_to(earlier: Row, later: Row) -> bool:
 
 def _visit(paths: Paths, rows: list[Row]) -> Visit:
     row, snapshots = rows[0], Snapshots(paths.snapshots)
-    granted = row.event == Kind.GRANTED
-    why, remedy = ("", "") if granted else EXPLANATIONS.get(row.reason, ("Refused.", ""))
     return Visit(
         id=row.id or 0,
         time=moment(row),
-        granted=granted,
+        granted=row.event == Kind.GRANTED,
+        refused=row.event == Kind.DENIED,
         person=row.person,
         resembled=row.resembled,
         reason=row.reason,
@@ -146,6 +190,34 @@ def _visit(paths: Paths, rows: list[Row]) -> Visit:
         tries=len(rows),
         pictures=snapshots.pictures(row.snapshot or ""),
         can_teach=bool(snapshots.faces(row.snapshot or "")),
-        why=why,
-        remedy=remedy,
+        **_ending(paths, row)._asdict(),
     )
+
+
+def _ending(paths: Paths, row: Row) -> Ending:
+    match row.event:
+        case Kind.GRANTED:
+            return _locks_answer(paths, row) if AWAITING_LOCK in (row.detail or "") else LET_IN
+        case Kind.UNLOCKED_EXTERNALLY:
+            headline = METHODS.get(row.reason, "Unlocked, but not by a face")
+            return Ending(headline, opened=True, why=row.detail or "")
+        case Kind.SOMEONE_IN_THE_DARK:
+            return Ending("Someone was there in the dark", False, *EXPLANATIONS[Denial.TOO_DARK])
+    why, remedy = EXPLANATIONS.get(row.reason, ("Refused.", ""))
+    return Ending(why.rstrip("."), False, why, remedy)
+
+
+def _locks_answer(paths: Paths, grant: Row) -> Ending:
+    """The last word on this grant, since a slow lock may open after it was given up on."""
+    search = Search(paths.audit_log, events=[Kind.READY, Kind.GRANTED, *AFTER_A_GRANT])
+    ending = UNANSWERED
+    for row in search.following(grant.id or 0, MOST_LOCK_ROWS):
+        if row.event == Kind.READY:  # the daemon was restarted
+            break
+        if row.person != grant.person:
+            continue
+        if row.event != Kind.GRANTED:
+            ending = AFTER_A_GRANT[row.event]._replace(why=row.detail or "")
+        elif ending != UNANSWERED:
+            break
+    return ending

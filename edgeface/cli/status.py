@@ -23,14 +23,14 @@ def status(config: ConfigOption = None, as_json: JsonOption = False) -> None:
     if as_json:
         print(json.dumps(asdict(state)))
         return
-    for label, text in _describe(state).items():
+    for label, text in [*_describe(state).items(), *(("Notice", each) for each in state.notices)]:
         if text:
             print(f"{label:<12}{printable(text)}")
 
 
 def _describe(state: Status) -> dict[str, str | None]:
     camera = state.camera_problem or f"{state.frame_rate:g} frames a second"
-    lock = "locked" if state.locked else "unlocked"
+    lock = state.lock_in_words
     checksum, people = state.model_checksum, counted(len(state.people), "person", "people")
     moved = "changed: residents are asked to turn their head until the new view is learned"
     suspended = "suspended; `edgeface suspend --undo` resumes it"

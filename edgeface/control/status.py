@@ -34,6 +34,11 @@ class Status:
     """The view is not the one that was learned, so residents are challenged."""
 
     locked: bool = True
+    """A smart lock counts as locked only once it has confirmed."""
+
+    bolt: str | None = None
+    """Of a smart lock: locked, unlocking, unlocked, locking, jammed, told_to_open or unknown."""
+
     lock_problem: str | None = None
     lock_has_reported: bool = False
     """A smart lock has told its state since the daemon started."""
@@ -43,7 +48,7 @@ class Status:
 
     simulated: bool = False
     door_open: bool | None = None
-    """None without a door contact."""
+    """None without a door contact, or while its reading is unknown."""
 
     can_prompt: bool = False
     """There is an indicator or MQTT, by which to ask something of a visitor."""
@@ -63,13 +68,25 @@ class Status:
     """`connected`, `connecting` or what is wrong; None without MQTT."""
 
     config_digest: str | None = None
+    notices: tuple[str, ...] = ()
+    """Things that the owner should know, each in plain sentences."""
+
     last_event: LastEvent | None = None
+
+    @property
+    def lock_in_words(self) -> str:
+        if self.locked:
+            return "locked"
+        if self.bolt in ("unknown", "locked"):
+            return "not known to be locked"
+        return (self.bolt or "unlocked").replace("_", " ")
 
     @classmethod
     def from_message(cls, message: Message) -> Self:
         """During an upgrade the daemon may be of another release, with other keys."""
         known = _known(cls, message)
-        known["people"] = tuple(message.get("people", ()))
+        for key in ("people", "notices"):
+            known[key] = tuple(message.get(key, ()))
         if last := message.get("last_event"):
             known["last_event"] = LastEvent(**_known(LastEvent, last))
         return cls(**known)

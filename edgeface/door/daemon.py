@@ -23,7 +23,7 @@ from edgeface.door.loan import CameraLoan, Frames
 from edgeface.door.reloader import Reloader, explain
 from edgeface.door.visit_camera import VisitCamera
 from edgeface.errors import EdgefaceError
-from edgeface.events import Cause, Denial, Event, Kind, Prompt
+from edgeface.events import AWAITING_LOCK, PRINTED_ONLY, Cause, Denial, Event, Kind, Prompt
 from edgeface.locks.controller import LockController
 from edgeface.locks.fittings import Fittings
 from edgeface.people.admission import Admission
@@ -39,6 +39,7 @@ UNSEEN_PROMPT = "Nobody could see the prompt: this door has no indicator and no 
 # What the pipeline cannot see for itself.
 NOTICED = {Kind.UNLOCKED, Kind.LOCKED, Kind.REQUESTED, Kind.RESUMED}
 NOTICED |= {Kind.DOOR_OPENED, Kind.DOOR_CLOSED, Kind.DOOR_FORCED}
+NOTICED |= {Kind.UNLOCK_SENT, Kind.UNLOCK_FAILED, Kind.UNLOCKED_EXTERNALLY}
 
 type FrameListener = Callable[[float, Image, Sequence[Face]], None]
 
@@ -148,6 +149,7 @@ class Daemon:
             frame_rate=round(self._rate.per_second, 1),
             scene_changed=bool(pipeline and pipeline.scene_changed),
             locked=lock.locked if lock else True,
+            bolt=self._fittings.actuator.bolt,
             lock_problem=lock.problem if lock else None,
             lock_has_reported=self._fittings.actuator.has_reported,
             gpio_chip=self._fittings.actuator.chip_label,
@@ -161,6 +163,7 @@ class Daemon:
             model_problem=models.problem,
             model_attempts=attempts,
             people=tuple(model.names) if model else (),
+            notices=(),
             last_event=LastEvent(**last.summary(), time=last.time) if last else None,
         )
 
@@ -239,6 +242,8 @@ class Daemon:
             elif self.feed.now() - frame_taken > STALE_SECONDS:
                 event = replace(event, event=Kind.DENIED, reason=Denial.STALE_FRAME)
                 self._pass_back(event)  # so that a resident who stays is tried again
+            elif self._fittings.actuator.has_motor:
+                event = replace(event, detail=AWAITING_LOCK)
         if event.event == Kind.PROMPT and not self.settings.can_prompt:
             event = replace(event, detail=UNSEEN_PROMPT)
         self._report(replace(event, scores=finite), self._visit_camera.develop(event))
@@ -320,6 +325,7 @@ class Daemon:
         model = self.models.model
         checksum = model.checksum if model else None
         report = Report(event, self.feed.name, time.time(), checksum, self.simulated, pictures)
-        self._last_report = replace(report, pictures=None)
+        if event.event not in PRINTED_ONLY:
+            self._last_report = replace(report, pictures=None)
         for listener in self.listeners:
             listener(report)

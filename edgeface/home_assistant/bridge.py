@@ -30,6 +30,7 @@ from edgeface.home_assistant.discovery import (
     access_key,
     person_key,
 )
+from edgeface.locks.hardware import Bolt
 from edgeface.people.admission import Admission
 from edgeface.people.owner import Owner
 from edgeface.vision.portraits import encode
@@ -39,7 +40,8 @@ log = logging.getLogger(__name__)
 BIRTH_TOPIC = "homeassistant/status"
 PATIENCE_SECONDS = 1.0
 STRANGERS = (Denial.UNKNOWN, Denial.NOT_LIVE)  # unless they resembled a resident
-NOBODY = "None"  # which Home Assistant shows as unknown
+UNKNOWN = "None"  # which Home Assistant shows as unknown
+UNCONFIRMED = (Bolt.UNKNOWN, Bolt.TOLD_TO_OPEN)
 
 
 class Bridge(Listener):
@@ -74,9 +76,10 @@ class Bridge(Listener):
             self._mirror()
             self._client.loop_start()
             self._answered.wait(PATIENCE_SECONDS)
-        if event.event in (Kind.UNLOCKED, Kind.LOCKED) and not self._device.settings.lock.is_smart:
+        is_smart = self._device.settings.lock.is_smart
+        if event.event in (Kind.UNLOCKED, Kind.LOCKED) and not is_smart:
             self._show("lock", event.event.upper())  # a bolt's own word comes through `_mirror`
-        if event.event == Kind.GRANTED and event.person:
+        if event.event == (Kind.UNLOCKED if is_smart else Kind.GRANTED) and event.person:
             self._show("last_person", event.person)
             entered = datetime.fromtimestamp(report.time, UTC).isoformat(timespec="seconds")
             self._show(person_key(event.person), entered)
@@ -103,11 +106,12 @@ class Bridge(Listener):
 
     def _mirror(self) -> None:
         status, settings = self._daemon.status(), self._daemon.settings
-        self._show("lock", "LOCKED" if status.locked else "UNLOCKED")
+        bolt = status.bolt or (Bolt.LOCKED if status.locked else Bolt.UNLOCKED)
+        self._show("lock", UNKNOWN if bolt in UNCONFIRMED else bolt.upper())
         self._show("camera", "ON" if status.camera_problem else "OFF")
         self._show("suspended", "ON" if status.suspended else "OFF")
-        if status.door_open is not None:
-            self._show("door", "ON" if status.door_open else "OFF")
+        if status.door_open is not None or "door" in self._states:
+            self._show("door", {True: "ON", False: "OFF", None: UNKNOWN}[status.door_open])
         if settings.lock.is_smart:
             self._show("lock_problem", "ON" if status.lock_problem else "OFF")
         with self._turn:
@@ -156,8 +160,8 @@ class Bridge(Listener):
             self._states.pop(key, None)
             self._client.publish(device.topic(key), None, retain=True)
         if any(key.startswith(PERSON_PREFIX) for key in gone):  # either of these may show them
-            self._states["last_person"] = NOBODY
-            self._client.publish(device.topic("last_person"), NOBODY, retain=True)
+            self._states["last_person"] = UNKNOWN
+            self._client.publish(device.topic("last_person"), UNKNOWN, retain=True)
             if "snapshot" in components:
                 self._client.publish(device.topic("snapshot"), encode(np.zeros((8, 8), np.uint8)))
 

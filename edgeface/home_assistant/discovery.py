@@ -13,6 +13,7 @@ PERSON_PREFIX = "person_"
 ACCESS_EVENTS = (
     *(Kind.GRANTED, Kind.DENIED, Kind.PAUSED, Kind.UNLOCKED, Kind.LOCKED, Kind.DOOR_FORCED),
     *(Kind.DOOR_HELD_OPEN, Kind.FAULT, Kind.ALERT, Kind.SCENE_CHANGED, Kind.SCENE_LEARNED),
+    *(Kind.UNLOCK_SENT, Kind.UNLOCK_FAILED, Kind.UNLOCKED_EXTERNALLY, Kind.SOMEONE_IN_THE_DARK),
 )
 
 type Component = dict[str, Any]

@@ -3,6 +3,7 @@
 Each base class is a door without that part, which is all that a simulation needs.
 """
 
+from enum import StrEnum, auto
 from typing import NamedTuple
 
 from edgeface.errors import EdgefaceError
@@ -17,9 +18,25 @@ class LockError(EdgefaceError):
         self.cause = cause
 
 
+class Bolt(StrEnum):
+    """Where a smart lock's bolt is."""
+
+    LOCKED = auto()
+    UNLOCKING = auto()
+    UNLOCKED = auto()
+    LOCKING = auto()
+    JAMMED = auto()
+    UNKNOWN = auto()
+    TOLD_TO_OPEN = auto()
+
+
 class Actuator:
     """Its methods may be slow, and only the lock's thread calls them."""
 
+    has_motor = False
+    """It takes time to open, and may not. A relay has opened as soon as `unlock` returns."""
+
+    bolt: Bolt | None = None
     is_open = False
     """It may be open outside a hold: a motor is not done, has jammed, or was turned by hand."""
 

@@ -19,6 +19,7 @@ PROMPTS: dict[str | None, str] = {
     Prompt.STEP_BACK: "#####..#.#.#.",
     Prompt.MORE_LIGHT: "#####...#####...#####.",
     Prompt.HOLD_STILL: "###############.",
+    Prompt.UNCOVER_FACE: "#..#####..#.",
 }
 
 

@@ -54,7 +54,7 @@ def troubles(status: Status) -> list[Trouble]:
     if status.mqtt not in (None, "connected"):
         remedy = f"{_sentence(f'MQTT: {status.mqtt}')} Check that the broker is running."
         found.append(Trouble("Home Assistant is out of reach", remedy, False))
-    return found
+    return found + [Trouble("Please note", notice, False) for notice in status.notices]
 
 
 def access(person: Person) -> Access:

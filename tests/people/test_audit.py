@@ -170,3 +170,9 @@ def test_snapshots_are_private_and_one_persons_cannot_enrol_another(door):
     assert "taken for" in door.command("enrol", "Ana", "--visit", granted["id"], status=2)
     assert "no face" in door.command("enrol", "Ana", "--visit", refused["id"], status=2)
     assert "no visit" in door.command("enrol", "Ana", "--visit", 999, status=2)
+
+
+def test_the_lamps_switching_gets_no_row(paths):
+    kinds = ("lamp_on", "someone_in_the_dark", "lamp_off")
+    record(paths, [Report(Event(kind, 0), "camera", time.time()) for kind in kinds])
+    assert [row.event for row in rows(paths)] == ["someone_in_the_dark"]

@@ -16,8 +16,11 @@ from edgeface.audit import store
 from edgeface.audit.reports import Pictures
 from edgeface.audit.search import Search
 from edgeface.audit.snapshots import Snapshots
+from edgeface.control.status import Status
 from edgeface.demo.orl import orl_face
+from edgeface.events import AWAITING_LOCK
 from edgeface.people.hours import Hours
+from edgeface.people.owner import Owner
 from edgeface.people.rules import Schedule
 from edgeface.vision.portraits import encode
 from edgeface.web import schedule_form, wording
@@ -121,6 +124,49 @@ def test_saving_the_pickers_untouched_keeps_the_schedule(schedule):
 def test_hours_read_as_people_say_them():
     hours = Hours(frozenset({0, 1, 2, 5}), 540, 1020), Hours(frozenset({6}), 0, 1440)
     assert wording.limits_of(Schedule(hours)) == "Mon\u2013Wed, Sat 09:00\u201317:00, Sun"
+
+
+GRANT = ("granted", "s5", "recognised", AWAITING_LOCK)
+OPENED = ("unlocked", "s5", "face", None)
+FAILED = ("unlock_failed", "s5", "lock_silent", "Check its battery.")
+
+
+@pytest.mark.parametrize(
+    ("rows", "headline", "opened"),
+    [
+        ([GRANT, OPENED], "Let in", True),
+        ([GRANT, FAILED, OPENED], "Let in", True),
+        ([GRANT, ("unlock_sent", "s5", "face", None)], "the lock was told to open", True),
+        ([GRANT, FAILED], "Recognised, but the lock did not open", False),
+        ([GRANT, FAILED, GRANT, OPENED], "Recognised, but the lock did not open", False),
+        ([GRANT, ("unlocked", None, "exit_button", None)], "has not confirmed", False),
+        ([GRANT, ("ready", None, None, None), GRANT, OPENED], "has not confirmed", False),
+        ([("unlocked_externally", None, "keypad", None)], "Unlocked with the keypad", True),
+        ([("someone_in_the_dark", None, None, None)], "Someone was there in the dark", False),
+    ],
+)
+def test_an_entry_says_only_what_the_lock_confirmed(house, phone, rows, headline, opened):
+    store.append(
+        house.paths.audit_log,
+        [
+            store.Row(None, time.time(), *row, "{}", None, "camera", False, None, None, detail)
+            for *row, detail in rows
+        ],
+    )
+    first = house.owner.visits().visits[-1]
+    assert first.opened == opened
+    page = phone.get(f"/visits/{first.id}").text
+    assert headline in page and headline in phone.get("/visits").text
+    assert ("Let in" in page) == (headline == "Let in")
+    among_those_let_in = f'"/visits/{first.id}"' in phone.get("/visits?outcome=granted").text
+    assert among_those_let_in == (first.granted and opened)
+
+
+def test_home_shows_notices_and_does_not_guess_where_the_bolt_is(phone, monkeypatch):
+    status = Status(locked=False, bolt="unknown", notices=("The lens is <misted>.",))
+    monkeypatch.setattr(Owner, "status", lambda _: status)
+    page = phone.get("/").text
+    assert "Not known to be locked" in page and "The lens is &lt;misted&gt;." in page
 
 
 def test_visits_are_paged_filtered_explained_and_exported(house, phone):
