@@ -21,6 +21,14 @@ blueprint:
         entity:
           filter:
             - domain: lock
+    pull_latch:
+      name: Pull the latch
+      description: >-
+        Use lock.open in place of lock.unlock, for a door with no handle outside. The lock must
+        support it.
+      default: false
+      selector:
+        boolean:
     contact:
       name: Door sensor
       description: Optional. The bolt is not thrown while this says open.
@@ -38,6 +46,7 @@ max: 20
 variables:
   door: !input door
   lock: !input lock
+  pull_latch: !input pull_latch
   contact: !input contact
   topic: >-
     edgeface/{{ (device_attr(door, 'identifiers') | first)[1]
@@ -58,6 +67,8 @@ triggers:
     to: ~
   - trigger: homeassistant
     event: start
+  - trigger: event
+    event_type: automation_reloaded
 
 actions:
   - if: "{{ trigger.id == 'command' }}"
@@ -69,13 +80,14 @@ actions:
               {{ trigger.payload_json.command == 'UNLOCK'
                  and 0 < trigger.payload_json.until | default(0) | float(0) - now().timestamp() < 10 }}
             sequence:
-              - action: lock.unlock
+              - action: "lock.{{ 'open' if pull_latch else 'unlock' }}"
                 target:
                   entity_id: !input lock
               - stop: The lock's change of state is its answer.
           - conditions: >-
               {{ trigger.payload_json.command == 'LOCK'
-                 and contact | select('is_state', 'on') | list == [] }}
+                 and (trigger.payload_json.force | default(false)
+                      or contact | select('is_state', 'on') | list == []) }}
             sequence:
               - action: lock.lock
                 target:
@@ -85,10 +97,13 @@ actions:
       - action: mqtt.publish
         data:
           topic: "{{ topic }}/door"
-          payload: "{{ 'open' if contact | select('is_state', 'on') | list else 'closed' }}"
+          payload: >-
+            {{ 'open' if contact | select('is_state', 'on') | list
+               else 'unknown' if contact | reject('is_state', 'off') | list else 'closed' }}
           retain: true
   - action: mqtt.publish
     data:
       topic: "{{ topic }}"
-      payload: "{{ states(lock) }}"
+      # As JSON, which tells the door that a repeated state may be Home Assistant's cached one.
+      payload: "{{ {'state': states(lock)} | to_json }}"
       retain: true

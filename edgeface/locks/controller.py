@@ -5,13 +5,14 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 from edgeface.config.lock import LockSettings
 from edgeface.errors import EdgefaceError
 from edgeface.events import Cause, Event, Kind
 from edgeface.locks.fittings import Fittings
-from edgeface.locks.hardware import LockError
+from edgeface.locks.hardware import LockError, LockNews
 from edgeface.locks.indicator import Indicator
 from edgeface.locks.policy import LockPolicy
 
@@ -48,6 +49,13 @@ class LockController:
         self._last_round = time.monotonic()
         self._failure: Exception | None = None
         self._alerted: Cause | None = None
+        self._waiting: list[Event] = []
+        """An `unlocked` event for each unlock, held back until a smart lock answers."""
+
+        self._unconfirmed: list[Event] = []
+        """Those of this hold that had no confirmation, in case the lock opens late."""
+
+        self._is_passable = False
 
     @property
     def locked(self) -> bool:
@@ -65,8 +73,10 @@ class LockController:
         self._requests.put(partial(self._unlock, cause, person, asked_at=self._clock()))
 
     def lock(self, cause: Cause) -> None:
-        """At someone's word, and so whoever opened it."""
+        """On somebody's command, so it also locks what a person opened."""
         self._requests.put(partial(self._lock, cause, whoever_opened=True))
+        if self._actuator.has_motor:
+            self._requests.put(self.make_round)  # so that after `flush` the status is up to date
 
     def signal(self, event: Event) -> None:
         self._requests.put(lambda: self._indicator.signal(event, self._clock()))
@@ -108,47 +118,88 @@ class LockController:
         try:
             while not self._closed:
                 with suppress(queue.Empty):
-                    self._requests.get(timeout=self._make_round())()
+                    self._requests.get(timeout=self.make_round())()
         except Exception as error:
             self._failure = error
             self._end(Cause.FAULT)
 
-    def _make_round(self) -> float:
-        """Returns the seconds until the next."""
+    def make_round(self) -> float:
+        """Read the switches and tend the lock once. Returns the seconds until the next round."""
         self._last_round = time.monotonic()
         t, policy, actuator = self._clock(), self.policy, self._actuator
         switches = self._panel.read()
-        if switches.door_open is None:
+        wired_contact = switches.door_open
+        if wired_contact is None:
             switches = switches._replace(door_open=actuator.door_open)
-        if actuator.is_opening:
-            policy.restart_hold(t)
+        self._wait_for_motor(t)
         self._apply(policy.sense(t, switches, actuator.is_open))
         if policy.exit_pressed(t, switches):
             self._unlock(Cause.EXIT_BUTTON, None, asked_at=t)
-        actuator.tend(switches.door_open)
+        actuator.tend(wired_contact, policy.held_open)
+        self._pass_on_news()
         self._watch_for_trouble()
-        lit = policy.unlocked or self._indicator.is_on(t)
+        lit = (policy.unlocked and self._is_passable) or self._indicator.is_on(t)
         if lit != self._lit:
             self._panel.light(lit)
             self._lit = lit
         busy = any(each is not None for each in switches) or self._indicator.is_signalling(t)
+        busy = busy or actuator.is_opening
         return max(0, min(POLL_SECONDS if busy else REST_SECONDS, policy.relock_at - self._clock()))
 
     def _unlock(self, cause: Cause, person: str | None, asked_at: float) -> None:
         t = self._clock()
+        self._wait_for_motor(t)
         self._apply(self.policy.tick(t))
-        if t - asked_at > LATE_SECONDS or not self.policy.would_unlock(t, cause, person):
-            return
-        self._expect_within(self._hold_seconds + LATE_SECONDS)
-        try:
+        is_late = t - asked_at > LATE_SECONDS
+        if self._actuator.has_motor:
+            self._unlock_motor(Event(Kind.UNLOCKED, t, person, cause), cause, is_late)
+        elif not is_late and self.policy.would_unlock(t, cause, person):
+            self._expect_within(self._hold_seconds + LATE_SECONDS)
             self._actuator.unlock()
-        except LockError as error:
-            self._alert(error)
-            self._apply([])
-        else:
+            self._is_passable = True
             self._apply(self.policy.unlock(self._clock(), cause, person))
 
+    def _unlock_motor(self, unlocked: Event, cause: Cause, is_late: bool) -> None:
+        """The command is sent even during a hold, as the bolt may have been turned since."""
+        self._expect_within(self._hold_seconds + LATE_SECONDS)
+        try:
+            if is_late:
+                raise LockError(Cause.FAULT, "The lock did not open: the door was too busy.")
+            self._actuator.unlock()
+        except LockError as error:
+            self._tell([unlocked], LockNews(Kind.UNLOCK_FAILED, error.cause, str(error)))
+            self._alert(error)
+        else:
+            self._waiting.append(unlocked)
+            self.policy.unlock(self._clock(), cause, unlocked.person)
+            self._wait_for_motor(self._clock())
+        self._apply([])
+
+    def _wait_for_motor(self, t: float) -> None:
+        if self._actuator.is_opening:
+            self.policy.wait_for_motor(t)
+
+    def _pass_on_news(self) -> None:
+        for news in self._actuator.news():
+            if news.kind == Kind.UNLOCKED_EXTERNALLY:
+                self._report(Event(news.kind, self._clock(), None, news.reason, detail=news.detail))
+                continue
+            waiting, self._waiting = self._waiting, []
+            if news.kind == Kind.UNLOCKED:
+                waiting, self._unconfirmed = self._unconfirmed + waiting, []
+            else:
+                self._unconfirmed += waiting
+            self._is_passable = news.kind != Kind.UNLOCK_FAILED
+            self._tell(waiting, news)
+
+    def _tell(self, waiting: list[Event], news: LockNews) -> None:
+        for event in waiting:
+            reason, t = news.reason or event.reason, self._clock()
+            self._report(replace(event, event=news.kind, t=t, reason=reason, detail=news.detail))
+
     def _lock(self, cause: Cause, whoever_opened: bool = False) -> None:
+        if cause == Cause.COMMAND:
+            self._actuator.insist()
         self._actuator.lock(whoever_opened)
         self._apply(self.policy.lock(self._clock(), cause))
 
@@ -159,6 +210,9 @@ class LockController:
     def _apply(self, events: list[Event]) -> None:
         if not self.policy.unlocked:
             self._actuator.lock()
+        self._pass_on_news()
+        if not self.policy.unlocked:
+            self._unconfirmed, self._is_passable = [], False
         self._expect_within(self.policy.relock_at - self._clock())
         for event in events:
             self._report(event)
@@ -175,5 +229,6 @@ class LockController:
 
     def _alert(self, problem: LockError) -> None:
         alert = Event(Kind.ALERT, self._clock(), reason=problem.cause, detail=str(problem))
+        self._alerted = problem.cause
         self._indicator.signal(alert, alert.t)
         self._report(alert)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from edgeface.locks.gpio import Chip
 
 CONNECT_SECONDS = 3.0
-CONFIRM_SECONDS = 12.0  # a motor's time, with retries; the unit's TimeoutStopSec allows for both
+CONFIRM_SECONDS = 14.0  # a motor's time, with retries; the unit's TimeoutStopSec allows for both
 SWITCH_SECONDS = 0.05  # for a long wire to follow its pull-up
 LATER = "The service goes on trying, whenever it runs."
 
@@ -41,7 +41,7 @@ def lock_now(file: ConfigFile, find_chip: FindChip, only_ours: bool) -> str:
     if is_smart:
         if only_ours and not os.path.lexists(file.paths().relock_debt):
             return "No opening of this door's is left to lock."
-        return _lock_smart(file, find_chip)
+        return _lock_smart(file, find_chip, only_ours)
     relay = Relay.from_settings(table)
     from edgeface.locks.gpio import GpioRelay
 
@@ -63,7 +63,7 @@ def _not_locked(door_open: bool | None, problem: object) -> EdgefaceError:
     return EdgefaceError(f"{problem or 'The lock has not said that it has locked.'} {LATER}")
 
 
-def _lock_smart(file: ConfigFile, find_chip: FindChip) -> str:
+def _lock_smart(file: ConfigFile, find_chip: FindChip, only_ours: bool) -> str:
     from edgeface.config.broker import device_id
     from edgeface.config.settings import salvage_config
     from edgeface.locks.fittings import open_panel
@@ -81,11 +81,14 @@ def _lock_smart(file: ConfigFile, find_chip: FindChip) -> str:
     with closing(MqttLink(config, device_id(config))) as link:
         connected = link.await_connection(CONNECT_SECONDS)
         lock = SmartLock(link, config.paths.relock_debt)
-        door_open = door_open or link.door_open
-        lock.tend(door_open)
+        lock.listen(door_open)
+        if not only_ours:
+            lock.insist()
         lock.lock(whoever_opened=True)
         if not connected:
             raise EdgefaceError(f"Not locked: the broker cannot be reached. {LATER}")
         if lock.settle(CONFIRM_SECONDS):
-            return "Locked." if link.reports_state else "The lock has been told to lock."
-    raise _not_locked(door_open, lock.problem)
+            if not link.reports_state:
+                return "The lock has been told to lock."
+            return "Locked." if lock.said_locked else "Locked already, it says. Told to lock again."
+    raise _not_locked(door_open or lock.door_open, lock.problem)

@@ -7,7 +7,7 @@ from enum import StrEnum, auto
 from typing import NamedTuple
 
 from edgeface.errors import EdgefaceError
-from edgeface.events import Cause
+from edgeface.events import Cause, Kind, Method
 
 
 class LockError(EdgefaceError):
@@ -30,6 +30,14 @@ class Bolt(StrEnum):
     TOLD_TO_OPEN = auto()
 
 
+class LockNews(NamedTuple):
+    """What a smart lock made of our unlock, or that something else has opened it."""
+
+    kind: Kind
+    reason: Cause | Method | None = None
+    detail: str | None = None
+
+
 class Actuator:
     """Its methods may be slow, and only the lock's thread calls them."""
 
@@ -41,8 +49,10 @@ class Actuator:
     """It may be open outside a hold: a motor is not done, has jammed, or was turned by hand."""
 
     is_opening = False
+    """Somebody is waiting for the lock's answer to an unlock."""
+
     door_open: bool | None = None
-    """What a sensor that comes with the lock says; None without one."""
+    """What a sensor that comes with the lock says; None without one, or without a reading."""
 
     problem: LockError | None = None
     has_reported = False
@@ -54,8 +64,15 @@ class Actuator:
     def lock(self, whoever_opened: bool = False) -> None:
         """End our own opening or, with `whoever_opened`, anybody's."""
 
-    def tend(self, door_open: bool | None) -> None:
-        """Called several times a second."""
+    def insist(self) -> None:
+        """The owner wants it locked: do not wait for a contact whose reading is old or unknown."""
+
+    def tend(self, wired_contact: bool | None, held_open: bool = False) -> None:
+        """Called several times a second. `held_open`: the door has stood open for too long."""
+
+    def news(self) -> list[LockNews]:
+        """What has happened since the last call."""
+        return []
 
     def close(self) -> None:
         """Lock, and let go. Closing twice is harmless."""

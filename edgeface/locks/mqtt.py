@@ -4,25 +4,15 @@ import json
 import queue
 import threading
 import time
-from contextlib import suppress
 from typing import Any
 
 from edgeface.config.broker import device_topic, expiring_in, make_client
 from edgeface.config.lock import LockSettings
 from edgeface.config.settings import Config
-from edgeface.locks.smart import Bolt
+from edgeface.locks.reports import Disconnected, Report, ReportReader
 
 ROUND_TRIP_SECONDS = 1.0
 COMMAND_SECONDS = 5  # after this, neither the broker nor the blueprint passes a command on
-LONGEST_REPORT = 65_536  # bytes
-
-# Where a JSON report has its state: Zigbee2MQTT's, the exact one first, and Z-Wave JS UI's.
-STATE_KEYS = ("lock_state", "state", "value")
-# `contact` is Zigbee2MQTT's, and true while shut. 2 and 3 are Nuki's; 22 and 23 are Z-Wave's.
-DOOR_WORDS = {
-    **dict.fromkeys(("open", "opened", "on", "contact:false", "3", "22"), True),
-    **dict.fromkeys(("closed", "off", "contact:true", "2", "23"), False),
-}
 
 
 class MqttLink:
@@ -34,19 +24,10 @@ class MqttLink:
     def __init__(self, config: Config, device_id: str) -> None:
         assert config.settings.mqtt
         self.connected = False
-        self.door_open: bool | None = None
         self._lock = lock = _with_topics(config.settings.lock, device_id)
         self.reports_state = lock.state_topic is not None
-        self._states = {
-            word.casefold(): bolt
-            for bolt, words in (
-                (Bolt.LOCKED, lock.state_locked),
-                (Bolt.UNLOCKED, lock.state_unlocked),
-                (Bolt.JAMMED, lock.state_jammed),
-            )
-            for word in words
-        }
-        self._reports: queue.SimpleQueue[tuple[Bolt, bool]] = queue.SimpleQueue()
+        self._reader = ReportReader(lock)
+        self._reports: queue.SimpleQueue[Report] = queue.SimpleQueue()
         self._acknowledged: int | None = None
         self._news = threading.Condition()
         self._client = make_client(config.settings.mqtt, config.file, client_id="")
@@ -68,16 +49,17 @@ class MqttLink:
         with self._news:
             return self._news.wait_for(lambda: self._acknowledged == number, ROUND_TRIP_SECONDS)
 
-    def send(self, unlock: bool) -> None:
+    def send(self, unlock: bool, force: bool = False) -> None:
         lock = self._lock
         assert lock.topic
         payload = lock.unlock_payload if unlock else lock.lock_payload
         if lock.kind == "home-assistant":
-            payload = json.dumps({"command": payload, "until": time.time() + COMMAND_SECONDS})
+            until = time.time() + COMMAND_SECONDS
+            payload = json.dumps({"command": payload, "until": until, "force": force})
         if self.connected:
             self._client.publish(lock.topic, payload, properties=expiring_in(COMMAND_SECONDS))
 
-    def reports(self) -> list[tuple[Bolt, bool]]:
+    def reports(self) -> list[Report]:
         return [self._reports.get() for _ in range(self._reports.qsize())]
 
     def close(self) -> None:
@@ -87,7 +69,7 @@ class MqttLink:
     def _on_connect(self, client: Any, _: Any, flags: Any, reason: Any, properties: Any) -> None:
         if reason.is_failure:
             return
-        for topic in filter(None, (self._lock.state_topic, self._lock.contact_topic)):
+        for topic in self._reader.topics:
             client.subscribe(topic)
         with self._news:
             self.connected = True
@@ -95,7 +77,7 @@ class MqttLink:
 
     def _on_disconnect(self, *_: Any) -> None:
         self.connected = False
-        self._reports.put((Bolt.UNKNOWN, False))
+        self._reports.put(Disconnected())
 
     def _on_unsubscribe(self, client: Any, _: Any, number: int, *details: Any) -> None:
         with self._news:
@@ -103,13 +85,8 @@ class MqttLink:
             self._news.notify_all()
 
     def _on_message(self, client: Any, _: Any, message: Any) -> None:
-        said = _parse(message.payload)
-        if message.topic == self._lock.state_topic and (word := _word(said)):
-            self._reports.put((self._states.get(word, Bolt.UNKNOWN), not message.retain))
-        if message.topic == self._lock.contact_topic:
-            if isinstance(said, dict) and "contact" in said:
-                said = f"contact:{said['contact']}"
-            self.door_open = DOOR_WORDS.get(_word(said), self.door_open)
+        for report in self._reader.read(message.topic, message.payload, message.retain):
+            self._reports.put(report)
 
 
 def _with_topics(lock: LockSettings, device_id: str) -> LockSettings:
@@ -119,17 +96,3 @@ def _with_topics(lock: LockSettings, device_id: str) -> LockSettings:
     return lock.model_copy(
         update={key: device_topic(device_id, leaf) for key, leaf in topics.items()}
     )
-
-
-def _parse(payload: bytes) -> Any:
-    text = payload[:LONGEST_REPORT].decode(errors="replace")
-    with suppress(ValueError, RecursionError):
-        return json.loads(text)
-    return text
-
-
-def _word(said: Any) -> str:
-    """The state in a report; empty if the report is about something else."""
-    if isinstance(said, dict):
-        said = next((said[key] for key in STATE_KEYS if said.get(key) is not None), "")
-    return str(said).strip().casefold()

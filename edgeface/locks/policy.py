@@ -38,14 +38,17 @@ class LockPolicy:
         self._has_bolt = has_bolt
         self._latest_relock = self._locked_at = -math.inf
         self._held_open_at = math.inf
+        self.held_open = False
         self._admitted: set[str | None] = set()
         self._contact = Debounced(None)
+        self._has_reading = False
         # Taken as pressed until seen released: one that is stuck must not act at every start.
         self._exit_button, self._request_button = Debounced(True), Debounced(True)
 
     @property
     def door_open(self) -> bool | None:
-        return self._contact.state
+        """None without a contact, or while its reading is unknown."""
+        return self._contact.state if self._has_reading else None
 
     def would_unlock(self, t: float, cause: Cause, person: str | None) -> bool:
         """While it is open, only someone new prolongs that. Each press or command is someone."""
@@ -68,6 +71,12 @@ class LockPolicy:
         if self.unlocked:
             self.relock_at = max(self.relock_at, min(t + self._hold_seconds, self._latest_relock))
 
+    def wait_for_motor(self, t: float) -> None:
+        """The hold begins only when the lock has answered."""
+        if self.unlocked:
+            self._latest_relock = max(self._latest_relock, t + self._hold_seconds)
+            self.restart_hold(t)
+
     def lock(self, t: float, cause: Cause) -> list[Event]:
         if not self.unlocked:
             return []
@@ -78,17 +87,19 @@ class LockPolicy:
         if t >= self.relock_at and self._has_bolt and self.door_open:
             self.relock_at = t + self._hold_seconds
         events = self.lock(t, Cause.TIMEOUT) if t >= self.relock_at else []
-        if t >= self._held_open_at:
-            self._held_open_at = math.inf
+        if t >= self._held_open_at and self.door_open:
+            self._held_open_at, self.held_open = math.inf, True
             events.append(Event(Kind.DOOR_HELD_OPEN, t))
         return events
 
     def sense(self, t: float, switches: Switches, bolt_open: bool = False) -> list[Event]:
         """Take a reading of the contact and the request button."""
+        self._has_reading = switches.door_open is not None
         events = self.tick(t)
         at_start = self._contact.state is None
         if self._contact.changed(switches.door_open, t):
             self._held_open_at = t + self._held_open_seconds if self.door_open else math.inf
+            self.held_open = False
             if not at_start:
                 events += self._door_moved(t, bolt_open)
         if self._request_button.changed(switches.request_pressed, t) and switches.request_pressed:

@@ -1,225 +1,416 @@
 """A motorised lock at the far end of a broker.
 
-A relay falls shut when nobody drives it; this stays as it was left. So each unlock is first
-written down as a debt, which outlives the process, and which only a locking pays.
+A relay falls shut when nobody drives it, but this stays as it was left. So a marker file is written
+before each unlock, and stays until the lock confirms that it is locked. What the lock last reported
+may be stale, and never stops a command.
 """
 
 import math
-import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from enum import Enum, auto
 from pathlib import Path
 from typing import Protocol
 
-from edgeface.events import Cause
-from edgeface.locks.hardware import Actuator, LockError
+from edgeface.events import Cause, Kind
+from edgeface.locks.external import ExternalOpenings
+from edgeface.locks.hardware import Actuator, Bolt, LockError, LockNews
+from edgeface.locks.marker import Progress, RelockMarker
+from edgeface.locks.opening import MOTOR_SECONDS, Opening
+from edgeface.locks.reports import DoorReport, LockReport, Report
+from edgeface.locks.tracking import BoltTracker, DoorTracker
 
-MOTOR_SECONDS = 10.0  # a lock that has not answered by now is silent, and not just slow
-LATE_OPENING_SECONDS = 30.0  # an opening this soon after an unanswered unlock is ours
+LATE_OPENING_SECONDS = 60.0  # an opening this soon after an unanswered unlock may be ours
 REJOIN_SECONDS = 30.0  # a lock may find a restarted broker this much later than we do
 SETTLE_SECONDS = 1.0  # a bolt thrown at a door that is still bouncing jams
+WALK_THROUGH_SECONDS = 15.0  # for someone who opens the lock while we are trying to lock it
 FIRST_RETRY_SECONDS = 3.0
 LONGEST_RETRY_SECONDS = 30.0  # spares the motor and the battery of a jammed lock
 CLOSE_SECONDS = 4.0  # well within the time that systemd allows a stop
 POLL_SECONDS = 0.05
+SHUT = (Bolt.LOCKED, Bolt.UNLOCKING)
 
-
-class Bolt(Enum):
-    LOCKED = auto()
-    UNLOCKED = auto()
-    JAMMED = auto()
-    UNKNOWN = auto()
+CHECK_THE_LOCK = "Check it, its battery and its hub."
+JAMMED = LockError(Cause.LOCK_JAMMED, "The lock has jammed. Check that the door is shut.")
+UNREACHABLE = LockError(
+    Cause.LOCK_UNREACHABLE, "The lock is out of reach: the broker does not answer."
+)
+NOT_OPENED = LockError(Cause.LOCK_SILENT, f"The lock did not open when told to. {CHECK_THE_LOCK}")
+NOT_LOCKED = LockError(
+    Cause.LOCK_SILENT, f"The lock has not said that it has locked. {CHECK_THE_LOCK}"
+)
+DOOR_OPEN = LockError(
+    Cause.DOOR_OPEN,
+    "The door is not locked, because it stands open. If it is shut, check its contact and run "
+    "`edgeface lock`.",
+)
+CONTACT_UNKNOWN = LockError(
+    Cause.CONTACT_UNKNOWN,
+    "The door contact gives no reading, so the bolt was thrown without it. Check that the door is "
+    "shut, and check the contact.",
+)
 
 
 class Link(Protocol):
     reports_state: bool
     connected: bool
-    door_open: bool | None
 
     def answers(self) -> bool:
         """Whether a round trip succeeds just now, so that a command would not lie in a buffer."""
 
-    def send(self, unlock: bool) -> None: ...
+    def send(self, unlock: bool, force: bool = False) -> None:
+        """`force` asks the far end not to hold a lock command back for its own door contact."""
 
-    def reports(self) -> list[tuple[Bolt, bool]]:
-        """Since the last call: each state, and whether the lock said it just now."""
+    def reports(self) -> list[Report]:
+        """Those since the last call."""
 
     def close(self) -> None: ...
 
 
 class SmartLock(Actuator):
-    def __init__(self, link: Link, debt: Path, clock: Callable[[], float] = time.monotonic):
-        self._link, self._debt, self._clock = link, debt, clock
-        self._owed = os.path.lexists(debt)
-        self._bolt = Bolt.UNKNOWN
-        self._holding = self._is_jammed = False
-        self._confirmed = False
-        """The lock has said that it is locked, and nothing else since."""
+    has_motor = True
 
-        self._unanswered_unlock = -math.inf
-        """When an unlock was sent that has not been seen to open the lock."""
+    def __init__(self, link: Link, marker: Path, clock: Callable[[], float] = time.monotonic):
+        self._link, self._marker, self._clock = link, RelockMarker(marker), clock
+        self._tracker, self._door = BoltTracker(), DoorTracker()
+        self._external = ExternalOpenings()
+        self._opening: Opening | None = None
+        """None outside a hold."""
+
+        self._news: list[LockNews] = []
+        self._failed_opening: LockError | None = None
+        """Stays on show until the lock really moves."""
+
+        self._unanswered_unlocks = 0
+        self._unlock_sent_at = self._lock_sent_at = -math.inf
+        self._lock_was_answered = False
+        self.said_locked = False
+        """The lock's last real answer was "locked", and it came after our last unlock."""
+
+        self._lock_is_due = self._marker.exists
+        """A lock command must still be sent, whatever the lock says."""
 
         self._waiting_since = math.inf
         self._retry_at, self._retry_in = -math.inf, FIRST_RETRY_SECONDS
         self._connected_at, self._cut_off_at = clock(), -math.inf
-        self._door_was_open: bool | None = None
+
+        self._wired_contact: bool | None = None
         self._door_at_rest = -math.inf
+        self._held_open = self._owner_insists = self._locked_blindly = False
+
+        if self._marker.exists:
+            self._resume(self._marker.read())
+        self._take_stock()
 
     def unlock(self) -> None:
-        if not self._link.answers():
-            raise LockError(
-                Cause.LOCK_UNREACHABLE, "The door was not unlocked: the broker does not answer."
-            )
-        self._listen()
-        if self._bolt == Bolt.UNLOCKED and not self._owed:
-            return  # a person opened it, and it is theirs to lock
-        if self._bolt == Bolt.UNLOCKED and self._holding:
-            return
         try:
-            self._borrow()
-        except OSError as error:
-            raise LockError(
-                Cause.FAULT,
-                f"The door was not unlocked, as a crash could then leave it open: {error}.",
-            ) from error
-        self._holding, self._confirmed = True, False
-        self._unanswered_unlock = self._clock()
-        self._waiting_since = math.inf if self._bolt == Bolt.UNLOCKED else self._clock()
-        self._link.send(unlock=True)
-        self._take_stock()
-
-    def lock(self, whoever_opened: bool = False) -> None:
-        if whoever_opened and not self._owed:
-            self._listen()
-            if self._bolt == Bolt.LOCKED and not self._door_was_open:
-                self._link.send(unlock=False)  # it may not say so again, so nothing is awaited
-                return
-            self._owed = True
-            with suppress(OSError):
-                self._borrow()
-        if self._holding or whoever_opened:
-            self._holding = self._confirmed = False
-            self._waiting_since = math.inf
-            self._retry_soon()
+            opening = self._send_unlock()
+        except LockError as error:
+            if self._link.reports_state:
+                self._failed_opening = error
+            raise
+        else:
+            opening.ask(self._clock())
+            self._follow_opening(opening)
+        finally:
             self._take_stock()
 
-    def tend(self, door_open: bool | None) -> None:
+    def lock(self, whoever_opened: bool = False) -> None:
+        if not (self._opening or whoever_opened):
+            return
         self._listen()
-        now = self._clock()
-        self._door_was_open = door_open
-        if door_open:
-            self._door_at_rest = now + SETTLE_SECONDS
-        if door_open and not self._holding:
-            self._waiting_since = math.inf
-            self._retry_soon()
-        if self._link.connected:
-            self._connected_at = now
-        elif self._owed:
-            self._cut_off_at = now
-            self._retry_at = min(self._retry_at, now + SETTLE_SECONDS)
-        if self._owed and self._confirmed:
-            if now - self._unanswered_unlock > LATE_OPENING_SECONDS and not self._is_awaited():
-                self._repay()
-        elif self._owed and not self._holding and now >= max(self._retry_at, self._door_at_rest):
-            self._throw_bolt()
+        if self._opening:
+            self._end_opening(self._opening)
+        self._retry_soon()
+        if self._marker.exists:
+            self._lock_is_due = True
+        elif self._known_bolt() == Bolt.LOCKED and not self._door_is_open and self._link.answers():
+            self._send_lock()  # a lock that is locked already may not say so again
+            self._waiting_since, self._owner_insists = math.inf, False
+        else:
+            self._marker.update(Progress(Bolt.UNLOCKED, 0))
+            self._tracker.may_be_open, self.said_locked, self._lock_is_due = True, False, True
         self._take_stock()
 
+    def insist(self) -> None:
+        self._listen()
+        self._owner_insists = True
+        self._door.forget_old_opening(self._clock())
+
+    def listen(self, wired_contact: bool | None) -> None:
+        """Take in the reports so far, and send nothing."""
+        self._wired_contact = wired_contact
+        self._listen()
+
+    def tend(self, wired_contact: bool | None, held_open: bool = False) -> None:
+        self._held_open = held_open
+        self.listen(wired_contact)
+        now = self._clock()
+        if self._link.connected:
+            self._connected_at = now
+        else:
+            self._door.lose_broker(now)
+            if self._marker.exists:
+                self._cut_off_at = now
+                self._retry_at = min(self._retry_at, now + SETTLE_SECONDS)
+        if self._door_is_open:
+            self._door_at_rest = now + SETTLE_SECONDS
+            self._waiting_since, self._owner_insists = math.inf, False
+            self._retry_soon()
+        if self._opening:
+            self._follow_opening(self._opening)
+        elif self._marker.exists:
+            self._relock()
+        self._take_stock()
+
+    def news(self) -> list[LockNews]:
+        news, self._news = self._news, []
+        return self._external.news(self._clock()) + news
+
     def settle(self, seconds: float) -> bool:
-        """Go on locking for this long at most. Whether no opening of ours is left."""
+        """Go on locking for this long at most. Returns whether the lock has confirmed."""
         deadline = self._clock() + seconds
-        while True:
-            self.tend(self._door_was_open or self._link.door_open)
-            if not self._owed or self._confirmed:
-                return True
-            if self._door_was_open or self._clock() >= deadline:
+        while not self.try_to_finish():
+            if self._door_is_open or self._clock() >= deadline:
                 return False
             time.sleep(POLL_SECONDS)
+        return True
+
+    def try_to_finish(self) -> bool:
+        """A round for a process that is about to end, and so cannot wait for a failed contact."""
+        self._door.is_unknown = False
+        self.tend(self._wired_contact)
+        return self._is_relocked
 
     def close(self) -> None:
         self.lock()
         self.settle(CLOSE_SECONDS)
         self._link.close()
 
-    def _is_awaited(self) -> bool:
-        return self._holding and math.isfinite(self._unanswered_unlock)
+    @property
+    def _door_is_open(self) -> bool | None:
+        return self._door.is_open if self._wired_contact is None else self._wired_contact
+
+    @property
+    def _is_relocked(self) -> bool:
+        """A motor that is still unlocking may answer "locked". So after an unanswered unlock, that
+        counts only once the motor has had its time, and has been told to lock again."""
+        if not self._marker.exists:
+            return True
+        motor_done_at = self._unlock_sent_at + MOTOR_SECONDS
+        may_be_busy = self._unanswered_unlocks and self._lock_sent_at < motor_done_at
+        return self.said_locked and not (self._lock_is_due or may_be_busy)
+
+    def _resume(self, progress: Progress) -> None:
+        """Take over from a process that ended with the marker in place, perhaps just now."""
+        self._unlock_sent_at = self._lock_sent_at = self._clock()
+        self._unanswered_unlocks = progress.unanswered_unlocks
+        self.said_locked = progress.bolt == Bolt.LOCKED
+        self._tracker.may_be_open = progress.bolt == Bolt.UNLOCKED
+        self._tracker.miss_reports(while_moving=progress.bolt == Bolt.UNKNOWN)
+
+    def _send_unlock(self) -> Opening:
+        if not self._link.answers():
+            raise LockError(
+                Cause.LOCK_UNREACHABLE, "The lock did not open: the broker did not answer."
+            )
+        self._listen()
+        unanswered = self._unanswered_unlocks + 1
+        try:
+            self._marker.create(Progress(Bolt.UNKNOWN, unanswered))
+        except OSError as error:
+            raise LockError(
+                Cause.FAULT,
+                f"The door was not unlocked, as a crash could then leave it open: {error}.",
+            ) from error
+        if not self._opening:
+            self._opening = Opening(self._lock_sent_at, self._lock_was_answered)
+        self._unanswered_unlocks = unanswered
+        self._unlock_sent_at, self._waiting_since = self._clock(), math.inf
+        self.said_locked = self._owner_insists = False
+        self._link.send(unlock=True)
+        return self._opening
+
+    def _follow_opening(self, opening: Opening) -> None:
+        now = self._clock()
+        if opening.take_resend(now):
+            with suppress(LockError):  # the wait for the first unlock's answer goes on
+                self._send_unlock()
+        if not opening.is_waiting:
+            return
+        if not self._link.reports_state:
+            self._answer(opening, LockNews(Kind.UNLOCK_SENT))
+        elif opening.has_opened:
+            self._answer(opening, LockNews(Kind.UNLOCKED))
+        elif self._known_bolt() == Bolt.UNLOCKED and opening.has_had_time_to_move(now):
+            detail = "The lock last said that it was unlocked already."
+            self._answer(opening, LockNews(Kind.UNLOCK_SENT, detail=detail))
+        elif opening.is_overdue(now):
+            self._give_up(opening, JAMMED if self._tracker.is_jammed else NOT_OPENED)
+
+    def _end_opening(self, opening: Opening) -> None:
+        if opening.is_waiting:
+            detail = "It was told to lock again before it said that it had opened."
+            self._answer(opening, LockNews(Kind.UNLOCK_FAILED, Cause.COMMAND, detail))
+        self._opening = None
+
+    def _give_up(self, opening: Opening, problem: LockError) -> None:
+        self._failed_opening = problem
+        self._answer(opening, LockNews(Kind.UNLOCK_FAILED, problem.cause, str(problem)))
+
+    def _answer(self, opening: Opening, news: LockNews) -> None:
+        opening.deadline, opening.is_unconfirmed = None, news.kind != Kind.UNLOCKED
+        self._news.append(news)
+
+    def _relock(self) -> None:
+        now = self._clock()
+        if self.said_locked and not self._lock_is_due:
+            self._waiting_since, self._owner_insists = math.inf, False
+            # An unlock that had no answer may yet be obeyed, and its opening go unreported.
+            last_chance = self._unlock_sent_at + LATE_OPENING_SECONDS
+            if not self._unanswered_unlocks or self._lock_sent_at >= last_chance:
+                self._finish()
+                return
+            motor_done_at = self._unlock_sent_at + MOTOR_SECONDS
+            self._retry_at = last_chance if self._is_relocked else motor_done_at
+        if now >= max(self._retry_at, self._door_at_rest):
+            self._throw_bolt()
 
     def _throw_bolt(self) -> None:
-        # The round trip also brings in the broker's last word on the door.
         if not self._link.answers():
             self._waiting_since = min(self._waiting_since, self._clock())
             return
-        if self._link.door_open:
+        self._listen()  # the round trip has brought in the broker's last word on the door
+        now = self._clock()
+        is_blind = self._door.is_unknown and self._wired_contact is None and not self._owner_insists
+        if self._door_is_open or (is_blind and self._door.is_worth_waiting_for(now)):
             return
-        self._link.send(unlock=False)
-        self._waiting_since = min(self._waiting_since, self._clock())
-        self._retry_at = self._clock() + self._retry_in
+        self._locked_blindly |= is_blind and not self.said_locked
+        self._send_lock()
+        self._waiting_since = min(self._waiting_since, now)
+        self._retry_at = now + self._retry_in
         self._retry_in = min(2 * self._retry_in, LONGEST_RETRY_SECONDS)
         if not self._link.reports_state and self._link.answers():
             self._waiting_since = math.inf  # the broker has it, and no more can be known
-            if self._clock() - self._cut_off_at > REJOIN_SECONDS:
-                self._repay()
+            if now - self._cut_off_at > REJOIN_SECONDS:
+                self._finish()
+
+    def _send_lock(self) -> None:
+        self._link.send(unlock=False, force=self._owner_insists)
+        self._lock_sent_at = self._clock()
+        self._lock_is_due = self._lock_was_answered = False
+
+    def _finish(self) -> None:
+        self._marker.remove()
+        self._unanswered_unlocks, self._waiting_since, self._owner_insists = 0, math.inf, False
+
+    def _retry_soon(self, seconds: float = 0) -> None:
+        self._retry_at, self._retry_in = self._clock() + seconds, FIRST_RETRY_SECONDS
 
     def _listen(self) -> None:
-        for bolt, fresh in self._link.reports():
-            if bolt == Bolt.UNLOCKED and self._bolt != Bolt.UNLOCKED:
-                if self._holding:
-                    self._waiting_since = math.inf
-                elif self._confirmed or math.isfinite(self._unanswered_unlock):
-                    self._retry_soon()  # it has opened late, after our lock command
-                if fresh:
-                    self._unanswered_unlock = -math.inf
-            self._bolt = bolt
-            if bolt != Bolt.UNKNOWN:  # one jam is one alarm, however often the motor tries
-                self._is_jammed, self.has_reported = bolt == Bolt.JAMMED, True
-            self._confirmed = bolt == Bolt.LOCKED and (fresh or self._confirmed)
-            if self._confirmed and math.isinf(self._unanswered_unlock):
-                self._repay()  # at once: the next report may be a person opening it
+        for report in self._link.reports():
+            if isinstance(report, DoorReport):
+                self._door.hear(report, self._clock())
+                if self._owner_insists:
+                    self._door.forget_old_opening(self._clock())
+                self._locked_blindly &= self._door.is_unknown
+            elif isinstance(report, LockReport):
+                self._hear(report)
+            else:
+                self._door.lose_broker(self._clock())
+                self._tracker.miss_reports(while_moving=self._marker.exists)
+                if self._opening:
+                    self._opening.has_opened = False
 
-    def _retry_soon(self) -> None:
-        self._retry_at, self._retry_in = self._clock(), FIRST_RETRY_SECONDS
+    def _hear(self, report: LockReport) -> None:
+        now, before = self._clock(), self._tracker.bolt
+        answer = self._tracker.hear(report)
+        bolt = self._tracker.bolt
+        self.has_reported |= bolt != Bolt.UNKNOWN
+        if report.method:
+            self._external.hear_method(report.method, now)
+        if bolt != Bolt.LOCKED:
+            self.said_locked = False
+        if answer in (Bolt.LOCKED, Bolt.UNLOCKED) and (bolt != before or report.action):
+            self._failed_opening = None  # the lock has really moved
+        if self._opening and (answer or bolt != before):
+            self._opening.hear(answer or Bolt.UNKNOWN, now)
+            if answer == Bolt.JAMMED and self._opening.is_waiting:
+                self._give_up(self._opening, JAMMED)
+        if answer == Bolt.LOCKED:
+            self._hear_locked()
+        elif bolt == Bolt.UNLOCKED and (answer or before in SHUT):
+            has_moved = before in (*SHUT, Bolt.UNKNOWN) or bool(report.action)
+            self._hear_opened(bool(answer), is_new=has_moved and self._external.begin(now))
+
+    def _hear_locked(self) -> None:
+        self._external.end()
+        self._lock_was_answered = True
+        if self._opening and self._opening.is_waiting:
+            return  # it ends an earlier locking, or the motor is busy with our unlock
+        self.said_locked = True
+        if not self._marker.exists:
+            return
+        if self._unanswered_unlocks or self._lock_is_due or self._opening:
+            self._marker.update(Progress(Bolt.LOCKED, self._unanswered_unlocks))
+        else:
+            self._finish()  # at once: the next report may be a person opening it
+
+    def _hear_opened(self, is_real_answer: bool, is_new: bool) -> None:
+        now, opening = self._clock(), self._opening
+        by_a_person = self._external.is_by_a_person(now)
+        may_be_ours = bool(self._unanswered_unlocks) and not by_a_person
+        is_expected = bool(opening and (opening.is_waiting or opening.is_unconfirmed))
+        if may_be_ours and is_real_answer and (is_new or is_expected):
+            self._unanswered_unlocks -= 1
+            if opening and opening.is_unconfirmed:
+                self._answer(opening, LockNews(Kind.UNLOCKED))
+        if opening and by_a_person:
+            opening.has_opened = False  # it is open, but not because it obeyed us
+        if self._marker.exists:
+            self._marker.update(Progress(Bolt.UNLOCKED, self._unanswered_unlocks))
+        if is_new:
+            if not (is_expected and may_be_ours):
+                self._external.announce(now, may_be_ours)
+            is_our_motor = may_be_ours and now - self._unlock_sent_at < MOTOR_SECONDS
+            self._retry_soon(0 if is_our_motor else WALK_THROUGH_SECONDS)
+
+    def _known_bolt(self) -> Bolt:
+        in_touch = self._link.connected and self._tracker.is_available
+        return self._tracker.bolt if in_touch else Bolt.UNKNOWN
 
     def _take_stock(self) -> None:
         """For other threads to read."""
-        awaited = self._owed and self._link.reports_state and math.isfinite(self._waiting_since)
-        self.door_open = self._link.door_open
-        self.is_opening = self._holding and awaited
-        self.is_open = (
-            self._bolt == Bolt.UNLOCKED or self._is_jammed or (self._owed and not self._confirmed)
-        )
+        self.door_open = self._door.is_open
+        self.is_opening = bool(self._opening and self._opening.is_waiting)
         self.problem = self._diagnose()
+        self.bolt = self._describe_bolt()
+        self.is_open = self.bolt != Bolt.LOCKED
+
+    def _describe_bolt(self) -> Bolt:
+        if not self._link.reports_state:
+            if self._opening:
+                return Bolt.TOLD_TO_OPEN
+            return Bolt.LOCKING if self._marker.exists else Bolt.LOCKED
+        bolt = self._known_bolt()
+        if bolt != Bolt.LOCKED or self._is_relocked:
+            return bolt
+        if self.problem:
+            return Bolt.UNKNOWN
+        if self._opening:
+            return Bolt.LOCKED if self.said_locked else Bolt.UNLOCKING
+        return Bolt.LOCKING
 
     def _diagnose(self) -> LockError | None:
         now = self._clock()
-        if self._is_jammed:
-            return LockError(Cause.LOCK_JAMMED, "The lock has jammed. Check that the door is shut.")
+        if self._tracker.is_jammed:
+            return JAMMED
         if not self._link.connected and now - self._connected_at > MOTOR_SECONDS:
-            return LockError(
-                Cause.LOCK_UNREACHABLE, "The lock is out of reach: the broker does not answer."
-            )
-        unmoved = self._link.reports_state if self._holding else not self._confirmed
-        if self._owed and unmoved and now - self._waiting_since > MOTOR_SECONDS:
-            wanted = "opened" if self._holding else "locked"
-            return LockError(
-                Cause.LOCK_SILENT,
-                f"The lock has not said that it has {wanted}. Check it, its battery and its hub.",
-            )
-        return None
-
-    def _borrow(self) -> None:
-        if not os.path.lexists(self._debt):  # `sudo edgeface lock` may have left one of root's
-            self._debt.touch(mode=0o600)
-        folder = os.open(self._debt.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
-        self._owed = True
-
-    def _repay(self) -> None:
-        if self._owed:
-            self._owed = False
-            self._waiting_since, self._unanswered_unlock = math.inf, -math.inf
-            with suppress(OSError):  # it costs one needless locking, at the next start
-                self._debt.unlink()
+            return UNREACHABLE
+        if self._held_open and self._door_is_open and not self._is_relocked:
+            return DOOR_OPEN
+        if self._failed_opening:
+            return self._failed_opening
+        if self._marker.exists and now - self._waiting_since > MOTOR_SECONDS:
+            return NOT_LOCKED
+        return CONTACT_UNKNOWN if self._locked_blindly else None

@@ -17,7 +17,7 @@ from rig.smart_lock import COMMANDS, STATE, MotorLock
 
 ENTITIES = f"""
 mqtt:
-  - lock: {{name: Deadbolt, command_topic: {COMMANDS}, state_topic: {STATE}}}
+  - lock: {{name: Deadbolt, command_topic: {COMMANDS}, state_topic: {STATE}, payload_open: OPEN}}
   - binary_sensor: {{name: Reed, state_topic: reed}}
 automation: !include automations.yaml
 """
@@ -72,16 +72,17 @@ def motor(door, broker, hass, home):
     home.publish("reed", "OFF", retain=True)
     with closing(MotorLock(broker.port, seconds=0.5)) as motor:
         door.start()
-        hass.wait_for("lock.front_door", "locked")
+        hass.wait_for("lock.front_door", "unknown")
         hass.wait_for("lock.deadbolt", "locked")
         device = hass.ask()["devices"]["Front door"]
         hass.use("lock", door=device, lock="lock.deadbolt", contact=["binary_sensor.reed"])
+        hass.wait_for("lock.front_door", "locked")
         yield motor
 
 
 def open_for(door, motor, name):
     door.visit(name)
-    wait_until(lambda: motor.state == "UNLOCKED")
+    door.expect("unlocked")
 
 
 def ends_locked(door, motor):
@@ -133,13 +134,28 @@ def test_no_old_foreign_or_garbled_command_opens(door, motor, home):
     assert wait_until(lambda: motor.commands) == ["LOCK"]
 
 
-def test_a_lock_that_was_opened_by_hand_is_left_alone(door, motor):
-    motor.turn("UNLOCKED")
-    wait_until(lambda: not door.status().locked)
+def test_a_lock_that_was_opened_by_hand_is_locked_after_a_visit(door, motor):
+    motor.turn_by_hand("UNLOCKED")
+    wait_until(lambda: door.status().bolt == "unlocked")
     door.visit("Ana")
-    door.expect("locked")
-    door.stop()
-    assert motor.commands == []
+    door.expect("unlock_sent")
+    ends_locked(door, motor)
+
+
+def test_the_latch_can_be_pulled(door, motor, hass, home):
+    device = hass.ask()["devices"]["Front door"]
+    hass.use("lock", door=device, lock="lock.deadbolt", pull_latch=True)
+    door.visit("Ana")
+    assert wait_until(lambda: home.payloads(COMMANDS))[0] == b"OPEN"
+
+
+def test_a_sensor_that_fails_while_open_only_delays_the_locking(door, motor, home):
+    open_for(door, motor, "Ana")
+    home.publish("reed", "ON", retain=True)
+    door.expect("door_opened")
+    home.publish("reed", "None", retain=True)
+    assert door.expect("alert")["reason"] == "contact_unknown"
+    ends_locked(door, motor)
 
 
 def test_prompts_are_spoken_once(door, broker, hass):

@@ -1,186 +1,307 @@
 """A smart lock's rules, on a clock that costs nothing. test_broker.py has the real broker."""
 
-import tempfile
-from pathlib import Path
-
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from edgeface.events import Cause
-from edgeface.locks.hardware import LockError
-from edgeface.locks.smart import LATE_OPENING_SECONDS, MOTOR_SECONDS, Bolt, SmartLock
+from edgeface.locks.opening import MOTOR_SECONDS
+from edgeface.locks.smart import LATE_OPENING_SECONDS, WALK_THROUGH_SECONDS
+from edgeface.locks.tracking import FRESH_READING_SECONDS, UNKNOWN_DOOR_SECONDS
+from rig.lock_histories import run_history
+from rig.lock_world import World
+from rig.smart_lock import MAKES
 
-STEP = 0.25
-
-
-class World:
-    """The link, with a lock and a door behind it, and the daemon's `SmartLock` before it."""
-
-    reports_state = True
-    door_open = None
-
-    def __init__(self, folder, motor_seconds=2.0):
-        self.t, self.motor_seconds = 0.0, motor_seconds
-        self.connected, self.jams, self.is_deaf, self.is_ajar = True, False, False, False
-        self.bolt, self.moving, self.sent = Bolt.LOCKED, None, []
-        self.debt = Path(folder, "relock-owed")
-        self.restart()
-
-    def restart(self):
-        self._reports = [(self.bolt, False)]
-        self.lock = SmartLock(self, self.debt, lambda: self.t)
-        self.wait(STEP)
-
-    def answers(self):
-        return self.connected
-
-    def send(self, unlock):
-        assert unlock or not self.is_ajar, "the bolt was thrown at an open door"
-        assert not unlock or self.debt.exists(), "a crash now would leave it open for ever"
-        self.sent.append("UNLOCK" if unlock else "LOCK")
-        if self.connected and not (self.is_deaf or self.moving):
-            self.moving = self.t + self.motor_seconds, Bolt.UNLOCKED if unlock else Bolt.LOCKED
-
-    def reports(self):
-        if not self.connected:
-            return []
-        reports, self._reports = self._reports, []
-        return reports
-
-    def turn(self, bolt):
-        self.bolt = bolt
-        self._reports.append((bolt, True))
-
-    def wait(self, seconds):
-        for _ in range(round(seconds / STEP)):
-            self.t += STEP
-            if self.moving and self.t >= self.moving[0]:
-                self.turn(Bolt.JAMMED if self.jams else self.moving[1])
-                self.moving = None
-            self.lock.tend(self.is_ajar)
-
-    def hold(self, seconds=5):
-        self.lock.unlock()
-        self.wait(seconds)
-        self.lock.lock()
+OUTCOMES = ("unlocked", "unlock_sent", "unlock_failed")
+HOLD = 15
 
 
-@pytest.fixture
-def world(tmp_path):
-    return World(tmp_path)
+@pytest.fixture(params=MAKES)
+def world(request, tmp_path):
+    return World(tmp_path, request.param)
 
 
-def test_a_silent_lock_raises_an_alarm_and_is_tried_ever_less_often(world):
-    world.hold()
-    world.is_deaf = True
-    world.wait(MOTOR_SECONDS + 1)
-    assert world.lock.problem.cause == Cause.LOCK_SILENT and world.lock.is_open
-    world.wait(600)
-    assert 15 < world.sent.count("LOCK") < 30
-    world.is_deaf = False
-    world.wait(40)
-    assert world.bolt == Bolt.LOCKED and not world.lock.problem and not world.debt.exists()
-
-
-def test_one_jam_stays_an_alarm_while_the_motor_tries_again(world):
-    world.hold()
-    world.jams = True
-    world.wait(3)
-    world.turn(Bolt.UNKNOWN)
-    world.wait(STEP)
-    assert world.lock.problem.cause == Cause.LOCK_JAMMED
-
-
-def test_a_lock_without_a_state_is_told_once_but_again_if_it_may_not_have_rejoined(world):
-    world.reports_state, world.turn = False, lambda bolt: setattr(world, "bolt", bolt)
-    world.hold()
-    world.wait(60)
-    assert world.sent == ["UNLOCK", "LOCK"]
-    world.hold()
-    world.connected = False
-    world.wait(20)
-    world.connected = world.is_deaf = True
-    world.wait(15)
-    assert not world.lock.problem
-    world.is_deaf = False
-    world.wait(60)
-    assert world.bolt == Bolt.LOCKED and not world.debt.exists()
-
-
-def test_the_bolt_waits_until_the_door_has_come_to_rest(world):
-    world.lock.unlock()
-    world.is_ajar = True
-    world.wait(5)
-    world.is_ajar = False
-    world.lock.lock()
-    world.wait(0.5)
-    assert world.sent == ["UNLOCK"]
+def let_in(world, person="Ana"):
+    world.grant(person)
+    assert world.wait(MOTOR_SECONDS, lambda: world.lock.state == "UNLOCKED")
     world.wait(1)
-    assert world.sent == ["UNLOCK", "LOCK"]
 
 
-def test_an_opening_that_comes_after_our_lock_command_is_locked_again(world):
-    world.is_deaf = True
-    world.hold()
-    world.turn(Bolt.LOCKED)
-    world.wait(LATE_OPENING_SECONDS / 2)
-    world.is_deaf = False
-    world.turn(Bolt.UNLOCKED)
-    world.wait(5)
-    assert world.bolt == Bolt.LOCKED
+def ends_locked(world, seconds=120):
+    world.wait(seconds)
+    assert world.lock.state == "LOCKED" and world.controller.locked
+    assert not (world.problem or world.marker.exists() or world.false_unlocks)
 
 
-def test_someone_who_opens_it_by_hand_just_after_two_people_came_in_is_left_alone(world):
-    world.lock.unlock()
-    world.wait(3)
-    world.hold()
-    world.wait(3)
-    world.turn(Bolt.UNLOCKED)
+def outcomes(world):
+    return [kind for kind, _ in world.logged(*OUTCOMES)]
+
+
+def test_an_ordinary_visit_takes_two_commands_and_is_logged_when_the_bolt_has_moved(world):
+    world.grant()
+    world.wait(1)
+    assert world.events == [] and world.smart.bolt == "unlocking"
+    ends_locked(world)
+    opened, locked = world.events
+    assert (opened.event, opened.person, locked.t - opened.t) == ("unlocked", "Ana", HOLD)
+    assert world.lock.commands == ["UNLOCK", "LOCK"]
+
+
+def test_a_stale_unlocked_does_not_stop_the_unlock(world):
+    world.lock.turn_by_hand("UNLOCKED")
+    world.lock.turn_by_hand("LOCKED", reported=False)
+    world.wait(20)
+    let_in(world)
+    ends_locked(world)
+
+
+def test_what_a_hand_opened_is_left_alone_until_the_next_visit(world):
+    let_in(world)
+    ends_locked(world, 20)
+    world.lock.turn_by_hand("UNLOCKED")
+    world.wait(300)
+    assert world.lock.state == "UNLOCKED" and not world.problem
+    world.grant()
+    ends_locked(world)
+    assert outcomes(world) == ["unlocked", "unlock_sent"] and not world.logged("alert")
+
+
+def test_a_second_resident_gets_an_unlock_of_their_own_and_no_guess(world):
+    let_in(world)
+    world.lock.turn_by_hand("LOCKED", reported=False)
+    let_in(world, "Zoë")
+    ends_locked(world)
+
+
+def test_a_flat_battery_is_a_failure_that_stays_on_show_until_the_lock_moves(world):
+    world.lock.is_flat = True
+    world.grant()
+    world.wait(MOTOR_SECONDS + 1)
+    assert world.logged(*OUTCOMES) == [("unlock_failed", "lock_silent")]
+    for _ in range(30):
+        world.lock.repeat_state()
+        assert not world.wait(20, lambda: not world.problem)
+    assert world.smart.bolt == "unknown" and len(world.logged("alert")) == 1
+    assert 15 < world.lock.commands.count("LOCK") < 30
+    world.lock.is_flat = False
+    let_in(world)
+    assert outcomes(world)[-1] == "unlocked"
+    ends_locked(world)
+
+
+def test_a_failure_for_want_of_the_broker_outlasts_its_return(world):
+    world.stop_broker()
+    world.grant()
+    world.start_broker()
     world.wait(60)
-    assert world.sent == ["UNLOCK", "LOCK"]
+    assert world.logged(*OUTCOMES) == [("unlock_failed", "lock_unreachable")]
+    assert world.problem and world.lock.commands == []
+    let_in(world)
+    ends_locked(world)
 
 
-def test_what_the_broker_remembers_of_a_lock_is_no_confirmation(world):
-    world.lock.unlock()
-    world.restart()
-    world.wait(10)
-    assert world.bolt == Bolt.LOCKED and world.sent[-1] == "LOCK"
+def test_a_slow_lock_is_logged_as_open_after_all(world):
+    world.lock.delay = MOTOR_SECONDS + 2
+    world.grant()
+    ends_locked(world)
+    assert outcomes(world) == ["unlock_failed", "unlocked"]
 
 
-def test_it_is_not_unlocked_if_the_debt_cannot_be_written(tmp_path):
+@pytest.mark.parametrize("delay", [40, 200])
+def test_a_command_that_is_obeyed_after_the_hold_is_undone(world, delay):
+    world.lock.delay = delay
+    world.grant()
+    ends_locked(world, 2 * delay + 100)
+    assert outcomes(world) == ["unlock_failed"] and world.logged("unlocked_externally")
+
+
+@pytest.mark.parametrize("stale", [False, True])
+def test_the_command_after_a_crash_is_not_fooled_by_a_busy_motor(world, stale):
+    if stale:
+        world.lock.turn_by_hand("UNLOCKED")
+        world.lock.turn_by_hand("LOCKED", reported=False)
+    world.lock.answers_while_busy, world.lock.seconds = True, 4
+    world.grant()
+    world.kill()
+    assert world.lock_command()
+    world.wait(60)
+    assert world.lock.state == "LOCKED"
+
+
+def test_a_grant_while_the_motor_is_locking_opens_it_again(world):
+    world.lock.answers_while_busy = True
+    let_in(world)
+    world.wait(HOLD, lambda: world.lock.state == "LOCKING")
+    let_in(world, "Zoë")
+    assert outcomes(world) == ["unlocked", "unlocked"]
+    ends_locked(world)
+
+
+def test_a_cached_locked_does_not_end_the_retries(tmp_path):
+    world = World(tmp_path, "Zigbee2MQTT")
+    world.lock.loses_reports = True
+    let_in(world)
+    world.lock.is_flat = True
+    for _ in range(10):
+        world.lock.repeat_state()
+        world.wait(20)
+    assert world.problem and world.marker.exists()
+    world.lock.is_flat = False
+    assert world.wait(35, lambda: world.lock.state == "LOCKED")
+
+
+def test_a_stale_retained_locked_is_no_confirmation(world):
+    world.grant()
+    world.stop_broker()
+    world.kill()
+    world.wait(5)
+    world.start_broker(remembers=True, lock_rejoins_in=20, lock_repeats=False)
+    assert not world.lock_command()
+    world.start()
+    assert world.wait(60, lambda: world.lock.state == "LOCKED")
+
+
+def test_one_jam_is_one_alert_and_locking_is_tried_again(world):
+    let_in(world)
+    world.lock.jams = True
+    world.wait(120)
+    assert world.logged("alert") == [("alert", "lock_jammed")]
+    world.lock.jams = False
+    ends_locked(world)
+
+
+def test_someone_who_opens_it_during_the_retries_has_time_to_walk_through(world):
+    world.lock.is_flat = True
+    world.grant()
+    world.wait(2 * LATE_OPENING_SECONDS)
+    world.lock.is_flat = False
+    world.lock.turn_by_hand("UNLOCKED")
+    assert not world.wait(WALK_THROUGH_SECONDS - 1, lambda: world.lock.state != "UNLOCKED")
+    ends_locked(world)
+
+
+def test_a_lock_without_a_state_is_told_once_but_again_if_it_may_not_have_rejoined(tmp_path):
+    world = World(tmp_path, state_topic=None)
+    let_in(world)
+    assert world.smart.bolt == "told_to_open"
+    ends_locked(world)
+    assert world.lock.commands == ["UNLOCK", "LOCK"] and outcomes(world) == ["unlock_sent"]
+    let_in(world)
+    world.stop_broker()
+    world.wait(30)
+    world.start_broker(lock_rejoins_in=20)
+    ends_locked(world)
+
+
+def test_it_is_not_unlocked_if_the_marker_cannot_be_written(tmp_path):
     world = World(tmp_path / "gone")
-    with pytest.raises(LockError, match="crash"):
-        world.lock.unlock()
-    assert world.sent == []
+    world.grant()
+    assert world.logged(*OUTCOMES) == [("unlock_failed", "fault")] and world.lock.commands == []
 
 
-STEPS = ["unlock", "lock", "restart", "jams", "is_deaf", "is_ajar", "connected"]
+@pytest.mark.parametrize("content", [b"", b"\xff[", b'{"version": 2, "bolt": "locked"}', b"[]"])
+def test_a_marker_of_an_earlier_release_or_a_damaged_one_still_locks(world, content):
+    world.kill()
+    world.marker.write_bytes(content)
+    world.lock.turn("UNLOCKED")
+    world.start()
+    ends_locked(world)
 
 
-@settings(derandomize=True, deadline=None, max_examples=150)
-@given(
-    st.lists(st.tuples(st.sampled_from(STEPS), st.sampled_from([STEP, 1, 4, 20])), max_size=14),
-    st.sampled_from([0.5, 3, 8]),
-)
-def test_whatever_happened_it_ends_locked_and_opens_only_when_told(story, motor_seconds):
-    with tempfile.TemporaryDirectory() as folder:
-        world, unlocks = World(folder, motor_seconds), 0
-        for step, seconds in story:
-            if step == "unlock" and world.connected:
-                world.lock.unlock()
-                unlocks += 1
-            elif step == "unlock":
-                with pytest.raises(LockError):
-                    world.lock.unlock()
-            elif step in ("lock", "restart"):
-                world.lock.lock() if step == "lock" else world.restart()
-            else:
-                setattr(world, step, not getattr(world, step))
-            world.wait(seconds)
-            assert world.sent.count("UNLOCK") <= unlocks
-        world.connected, world.jams, world.is_deaf, world.is_ajar = True, False, False, False
-        world.lock.lock()
-        world.wait(100)
-        assert world.bolt == Bolt.LOCKED
-        assert not (world.debt.exists() or world.lock.is_open or world.lock.problem)
+def walk_in(world):
+    world.move_door(False)
+    world.wait(1)
+    let_in(world)
+    world.move_door(True)
+    world.wait(1)
+
+
+def test_a_door_that_stands_open_is_not_bolted_and_raises_an_alert(world):
+    walk_in(world)
+    world.wait(600)
+    assert world.lock.commands == ["UNLOCK"]
+    assert world.logged("alert") == [("alert", "door_open")]
+    world.move_door(False)
+    world.wait(0.75)
+    assert world.lock.commands == ["UNLOCK"], "the door is still bouncing"
+    ends_locked(world)
+
+
+@pytest.mark.parametrize("trouble", ["sensor", "broker"])
+def test_an_unknown_contact_only_delays_the_locking(world, trouble):
+    walk_in(world)
+    if trouble == "sensor":
+        world.lock.contact_works = False
+        world.move_door(False)
+    else:
+        world.stop_broker()
+        world.move_door(False)
+        world.wait(60)
+        world.start_broker(lock_repeats=False)
+    world.wait(UNKNOWN_DOOR_SECONDS - 1)
+    assert world.lock.commands == ["UNLOCK"]
+    world.wait(5)
+    assert world.lock.state == "LOCKED" and world.problem == "contact_unknown"
+    world.lock.contact_works = True
+    world.move_door(False)
+    ends_locked(world)
+
+
+def test_a_failed_contact_does_not_stop_the_command_after_a_crash(world):
+    walk_in(world)
+    world.lock.contact_works = False
+    world.move_door(False)
+    world.kill()
+    assert world.lock_command() and world.lock.state == "LOCKED"
+
+
+def test_only_a_fresh_open_refuses_the_owner(world):
+    walk_in(world)
+    world.controller.lock(Cause.COMMAND)
+    world.wait(FRESH_READING_SECONDS)
+    world.controller.lock(Cause.REMOTE)
+    world.wait(5)
+    assert world.lock.commands == ["UNLOCK"]
+    world.move_door(True)  # a hub's cached repeat
+    world.controller.lock(Cause.COMMAND)
+    ends_locked(world, 5)
+
+
+def test_a_retained_open_stops_the_service_but_not_the_owner(world):
+    walk_in(world)
+    world.kill()
+    assert not world.lock_command() and world.lock.commands == ["UNLOCK"]
+    assert world.lock_command(only_ours=False) and world.lock.state == "LOCKED"
+
+
+def test_the_owners_command_is_sent_whatever_the_lock_last_said(world):
+    world.lock.turn_by_hand("UNLOCKED", reported=False)
+    world.controller.lock(Cause.COMMAND)
+    ends_locked(world)
+
+
+@pytest.mark.parametrize(("how", "method"), [("keypad",) * 2, ("manual",) * 2, ("rf", "app")])
+def test_each_opening_by_other_means_gets_one_row_with_its_method(world, how, method):
+    for _ in range(2):
+        world.lock.turn_by_hand("UNLOCKED", how)
+        world.lock.repeat_state()
+        world.wait(4)
+        world.lock.turn_by_hand("LOCKED")
+        world.wait(1)
+    row = ("unlocked_externally", method if world.lock.make.tell_method else None)
+    assert world.logged("unlocked_externally") == [row] * 2 and len(world.events) == 2
+
+
+def test_a_key_after_a_failure_is_not_taken_for_our_opening(tmp_path):
+    world = World(tmp_path, "Zigbee2MQTT")
+    world.lock.delay = 1000
+    world.grant()
+    world.wait(MOTOR_SECONDS + 1)
+    world.lock.turn_by_hand("UNLOCKED", "manual")
+    world.wait(5)
+    assert outcomes(world) == ["unlock_failed"]
+    assert world.logged("unlocked_externally") == [("unlocked_externally", "manual")]
+
+
+def test_random_histories_keep_the_three_rules(tmp_path):
+    for seed in range(300):
+        (folder := tmp_path / str(seed)).mkdir()
+        run_history(seed, folder)

@@ -1,0 +1,63 @@
+"""One hold of a smart lock: whether the bolt has opened, and when to tell it again."""
+
+import math
+
+from edgeface.locks.hardware import Bolt
+
+MOTOR_SECONDS = 10.0  # a lock that has not answered by now is silent, and not just slow
+RESEND_SECONDS = 2.0
+OPEN_ALREADY_SECONDS = 2.0  # a lock that says it is open gets this long to say otherwise
+
+
+class Opening:
+    """A motor that is still locking ignores an unlock. So the unlock is repeated while a recent
+    lock command may be running, and when the lock says that it has locked.
+    """
+
+    def __init__(self, lock_sent_at: float, lock_was_answered: bool) -> None:
+        self.deadline: float | None = None
+        """For the lock's answer, while somebody waits for it."""
+
+        self.has_opened = False
+        self.is_unconfirmed = False
+        """Somebody was told that it failed or is not known, and may still be standing there."""
+
+        self._asked_at = self._latest_deadline = self._resend_at = math.inf
+        self._resend_until = lock_sent_at + MOTOR_SECONDS
+        self._locking_until = -math.inf if lock_was_answered else self._resend_until
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.deadline is not None
+
+    def ask(self, now: float) -> None:
+        """An unlock has been sent for somebody."""
+        self._resend_at = now + RESEND_SECONDS if now < self._resend_until else math.inf
+        if not self.is_waiting:
+            self.has_opened = False  # a hand may have turned it since, and not been reported
+            self._asked_at = now
+            self.deadline, self._latest_deadline = now + MOTOR_SECONDS, now + 2 * MOTOR_SECONDS
+
+    def hear(self, answer: Bolt, now: float) -> None:
+        self.has_opened = answer == Bolt.UNLOCKED
+        if answer in (Bolt.UNLOCKING, Bolt.UNLOCKED):
+            self._resend_at = math.inf
+        if answer == Bolt.UNLOCKING:
+            self._locking_until = -math.inf
+        if answer == Bolt.LOCKED and (self.is_waiting or now < self._locking_until):
+            self._locking_until, self._resend_at = -math.inf, now
+            if now < self._latest_deadline:
+                self.deadline = min(now + MOTOR_SECONDS, self._latest_deadline)
+
+    def is_overdue(self, now: float) -> bool:
+        return self.deadline is not None and now >= self.deadline
+
+    def has_had_time_to_move(self, now: float) -> bool:
+        return now >= max(self._asked_at + OPEN_ALREADY_SECONDS, self._locking_until)
+
+    def take_resend(self, now: float) -> bool:
+        """Whether to send the unlock again now."""
+        if now < self._resend_at:
+            return False
+        self._resend_at = now + RESEND_SECONDS if now < self._resend_until else math.inf
+        return True

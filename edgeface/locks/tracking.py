@@ -1,0 +1,104 @@
+"""What is known of a smart lock's bolt and of its door, from reports that may be old."""
+
+import math
+
+from edgeface.locks.hardware import Bolt
+from edgeface.locks.reports import DoorReport, LockReport
+
+UNKNOWN_DOOR_SECONDS = 20.0  # for which a contact with no reading delays the locking
+FRESH_READING_SECONDS = 60.0  # an older "open" does not stop the owner's own command
+
+
+class BoltTracker:
+    """Tells a lock's real answers from states that are retained, cached or repeated.
+
+    A real answer is an action that the lock reports, or a change of state that arrives live.
+    """
+
+    def __init__(self) -> None:
+        self.bolt = Bolt.UNKNOWN
+        """The best guess, for which a retained state is good enough."""
+
+        self.is_jammed = False
+        """Stays true while the motor tries again, so that one jam raises one alert."""
+
+        self.is_available = True
+        self.may_be_open = False
+        """While this is true, a live "locked" is news. A retained one does not clear it."""
+
+        self._last_state: Bolt | None = None
+        self._heard_live = self._retained_is_outdated = False
+
+    def hear(self, report: LockReport) -> Bolt | None:
+        """The lock's real answer, if this report is one."""
+        answer = None
+        if report.state == Bolt.UNKNOWN:
+            self.is_available = False
+        elif state := report.state:
+            answer = state if self._is_news(report) else None
+            # A repeat must not undo what an action has said since.
+            if answer or state != self._last_state:
+                self._believe(state)
+            if state != Bolt.LOCKED or not report.retained:
+                self.may_be_open = state not in (Bolt.LOCKED, Bolt.UNLOCKING)
+            self._last_state, self.is_available = state, True
+            if not report.retained:
+                self._heard_live, self._retained_is_outdated = True, False
+        if report.action:
+            self._believe(report.action)
+        return report.action or answer
+
+    def miss_reports(self, while_moving: bool) -> None:
+        """A hub's next report may be its cache of something that happened meanwhile. If the bolt
+        was likely to move, a retained state is too old to compare that report with."""
+        self._last_state = None
+        self._retained_is_outdated |= while_moving
+
+    def _is_news(self, report: LockReport) -> bool:
+        if report.retained:
+            return False
+        if report.state == Bolt.LOCKED:
+            return self.may_be_open
+        if report.state == Bolt.UNLOCKED and self._last_state == Bolt.LOCKING:
+            return False  # a busy motor's answer, or a locking that failed
+        if report.from_hub:
+            return self._last_state not in (None, report.state) and not self._retained_is_outdated
+        return report.state != self._last_state or not self._heard_live
+
+    def _believe(self, bolt: Bolt) -> None:
+        self.bolt = bolt
+        if bolt not in (Bolt.LOCKING, Bolt.UNLOCKING):
+            self.is_jammed = bolt == Bolt.JAMMED
+
+
+class DoorTracker:
+    """A contact on the broker. Until it first reports, the door is taken to have none."""
+
+    def __init__(self) -> None:
+        self.is_open: bool | None = None
+        self.is_unknown = self._last_reading = False
+        self._unknown_since = self._opened_at = -math.inf
+
+    def hear(self, report: DoorReport, now: float) -> None:
+        if report.is_open is None and not self.is_unknown:
+            self._unknown_since = now
+        if report.is_open and not self._last_reading:  # a repeat does not make it fresh
+            self._opened_at = -math.inf if report.retained else now
+        if report.is_open is not None:
+            self._last_reading = report.is_open
+        self.is_open, self.is_unknown = report.is_open, report.is_open is None
+
+    def lose_broker(self, now: float) -> None:
+        """Called for as long as the broker is away, so that the delay counts from its return."""
+        if self.is_open is not None or self.is_unknown:
+            self.is_open, self.is_unknown, self._unknown_since = None, True, now
+
+    def is_worth_waiting_for(self, now: float) -> bool:
+        return self.is_unknown and now - self._unknown_since < UNKNOWN_DOOR_SECONDS
+
+    def has_just_opened(self, now: float) -> bool:
+        return bool(self.is_open) and now - self._opened_at < FRESH_READING_SECONDS
+
+    def forget_old_opening(self, now: float) -> None:
+        if self.is_open and not self.has_just_opened(now):
+            self.is_open, self.is_unknown, self._unknown_since = None, True, -math.inf
