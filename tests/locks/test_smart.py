@@ -159,6 +159,49 @@ def test_a_stale_retained_locked_is_no_confirmation(world):
     assert world.wait(60, lambda: world.lock.state == "LOCKED")
 
 
+def test_an_old_retained_locked_does_not_undo_a_confirmed_opening(world):
+    let_in(world)
+    world.stop_broker()
+    world.start_broker(lock_rejoins_in=30, lock_repeats=False)
+    world.wait(HOLD)
+    world.link.deliver(world.settings.state_topic, world.lock.make.states["LOCKED"], retained=True)
+    ends_locked(world)
+
+
+def test_a_hubs_cache_of_an_earlier_opening_does_not_confirm_this_one(tmp_path):
+    world = World(tmp_path, "Z-Wave JS UI", motor_seconds=8)
+    world.grant()
+    world.stop_broker()
+    world.wait(60)
+    world.lock.turn_by_hand("LOCKED", reported=False)
+    world.start_broker(remembers=True, lock_rejoins_in=3)
+    world.grant()
+    world.wait(MOTOR_SECONDS)
+    assert not world.false_unlocks
+
+
+def test_the_lock_command_is_sent_even_if_the_lock_said_it_was_locked_meanwhile(world):
+    let_in(world)
+    world.lock.turn_by_hand("LOCKED")
+    world.wait(1)
+    world.lock.turn_by_hand("UNLOCKED", reported=False)
+    ends_locked(world)
+
+
+def test_a_restart_remembers_how_many_unlocks_a_hub_may_still_hold(world):
+    world.lock.delay = 2
+    world.grant()
+    world.grant("Zoë")
+    first, _ = world.lock.held
+    world.lock.held.pop()
+    world.kill()
+    world.start()
+    world.wait(30)
+    assert world.lock.state == "LOCKED"
+    world.lock.held.append(first)
+    ends_locked(world)
+
+
 def test_one_jam_is_one_alert_and_locking_is_tried_again(world):
     let_in(world)
     world.lock.jams = True
