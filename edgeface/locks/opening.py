@@ -5,6 +5,7 @@ import math
 from edgeface.locks.hardware import Bolt
 
 MOTOR_SECONDS = 10.0  # a lock that has not answered by now is silent, and not just slow
+LATE_COMMAND_SECONDS = 60.0  # a hub may hold a command back for this long
 RESEND_SECONDS = 2.0
 OPEN_ALREADY_SECONDS = 2.0  # a lock that says it is open gets this long to say otherwise
 
@@ -22,6 +23,9 @@ class Opening:
         self.is_unconfirmed = False
         """Somebody was told that it failed or is not known, and may still be standing there."""
 
+        self._lock_may_come_until = (
+            -math.inf if lock_was_answered else lock_sent_at + LATE_COMMAND_SECONDS
+        )
         self._asked_at = self._latest_deadline = self._resend_at = math.inf
         self._resend_until = lock_sent_at + MOTOR_SECONDS
         self._locking_until = -math.inf if lock_was_answered else self._resend_until
@@ -32,6 +36,8 @@ class Opening:
 
     def ask(self, now: float) -> None:
         """An unlock has been sent for somebody."""
+        if self.lock_may_come_late(now):
+            self._resend_until = now + MOTOR_SECONDS - RESEND_SECONDS
         self._resend_at = now + RESEND_SECONDS if now < self._resend_until else math.inf
         if not self.is_waiting:
             self.has_opened = False  # a hand may have turned it since, and not been reported
@@ -44,10 +50,14 @@ class Opening:
             self._resend_at = math.inf
         if answer == Bolt.UNLOCKING:
             self._locking_until = -math.inf
+        if answer == Bolt.LOCKING and self.is_waiting:
+            self._wait_longer(now)
         if answer == Bolt.LOCKED and (self.is_waiting or now < self._locking_until):
             self._locking_until, self._resend_at = -math.inf, now
-            if now < self._latest_deadline:
-                self.deadline = min(now + MOTOR_SECONDS, self._latest_deadline)
+            self._wait_longer(now)
+
+    def lock_may_come_late(self, now: float) -> bool:
+        return now < self._lock_may_come_until
 
     def is_overdue(self, now: float) -> bool:
         return self.deadline is not None and now >= self.deadline
@@ -61,3 +71,7 @@ class Opening:
             return False
         self._resend_at = now + RESEND_SECONDS if now < self._resend_until else math.inf
         return True
+
+    def _wait_longer(self, now: float) -> None:
+        if now < self._latest_deadline:
+            self.deadline = min(now + MOTOR_SECONDS, self._latest_deadline)

@@ -16,11 +16,10 @@ from edgeface.events import Cause, Kind
 from edgeface.locks.external import ExternalOpenings
 from edgeface.locks.hardware import Actuator, Bolt, LockError, LockNews
 from edgeface.locks.marker import Progress, RelockMarker
-from edgeface.locks.opening import MOTOR_SECONDS, Opening
+from edgeface.locks.opening import LATE_COMMAND_SECONDS, MOTOR_SECONDS, Opening
 from edgeface.locks.reports import DoorReport, LockReport, Report
 from edgeface.locks.tracking import BoltTracker, DoorTracker
 
-LATE_OPENING_SECONDS = 60.0  # an opening this soon after an unanswered unlock may be ours
 REJOIN_SECONDS = 30.0  # a lock may find a restarted broker this much later than we do
 SETTLE_SECONDS = 1.0  # a bolt thrown at a door that is still bouncing jams
 WALK_THROUGH_SECONDS = 15.0  # for someone who opens the lock while we are trying to lock it
@@ -267,7 +266,7 @@ class SmartLock(Actuator):
         if self.said_locked and not self._lock_is_due:
             self._waiting_since, self._owner_insists = math.inf, False
             # An unlock that had no answer may yet be obeyed, and its opening go unreported.
-            last_chance = self._unlock_sent_at + LATE_OPENING_SECONDS
+            last_chance = self._unlock_sent_at + LATE_COMMAND_SECONDS
             if not self._unanswered_unlocks or self._lock_sent_at >= last_chance:
                 self._finish()
                 return
@@ -362,7 +361,9 @@ class SmartLock(Actuator):
         may_be_ours = bool(self._unanswered_unlocks) and not by_a_person
         is_expected = bool(opening and (opening.is_waiting or opening.is_unconfirmed))
         if may_be_ours and is_real_answer and (is_new or is_expected):
-            self._unanswered_unlocks -= 1
+            # It may instead be a busy motor's answer to an earlier lock command.
+            if not (opening and opening.lock_may_come_late(now)):
+                self._unanswered_unlocks -= 1
             if opening and opening.is_unconfirmed:
                 self._answer(opening, LockNews(Kind.UNLOCKED))
         if opening and by_a_person:

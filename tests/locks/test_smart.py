@@ -3,8 +3,8 @@
 import pytest
 
 from edgeface.events import Cause
-from edgeface.locks.opening import MOTOR_SECONDS
-from edgeface.locks.smart import LATE_OPENING_SECONDS, WALK_THROUGH_SECONDS
+from edgeface.locks.opening import LATE_COMMAND_SECONDS, MOTOR_SECONDS
+from edgeface.locks.smart import WALK_THROUGH_SECONDS
 from edgeface.locks.tracking import FRESH_READING_SECONDS, UNKNOWN_DOOR_SECONDS
 from rig.lock_histories import run_history
 from rig.lock_world import World
@@ -214,7 +214,7 @@ def test_one_jam_is_one_alert_and_locking_is_tried_again(world):
 def test_someone_who_opens_it_during_the_retries_has_time_to_walk_through(world):
     world.lock.is_flat = True
     world.grant()
-    world.wait(2 * LATE_OPENING_SECONDS)
+    world.wait(2 * LATE_COMMAND_SECONDS)
     world.lock.is_flat = False
     world.lock.turn_by_hand("UNLOCKED")
     assert not world.wait(WALK_THROUGH_SECONDS - 1, lambda: world.lock.state != "UNLOCKED")
@@ -345,6 +345,7 @@ def test_a_key_after_a_failure_is_not_taken_for_our_opening(tmp_path):
 
 
 def test_random_histories_keep_the_three_rules(tmp_path):
-    for seed in range(300):
+    rare_cases = (5704, 9838, 11269, 11534, 28927)  # of commands that a hub holds back
+    for seed in (*range(300), *rare_cases):
         (folder := tmp_path / str(seed)).mkdir()
         run_history(seed, folder)
