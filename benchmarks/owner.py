@@ -13,10 +13,12 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import numpy as np
 
+import edgeface
 from edgeface.audit import store as audit
 from edgeface.audit.visits import VisitFilter
 from edgeface.config.settings import load_config
@@ -25,9 +27,9 @@ from edgeface.demo.orl import copy_photos, orl_face
 from edgeface.model import artifact
 from edgeface.model.recognizer import unit_rows
 from edgeface.people.owner import Owner
-from edgeface.people.photos import add_photos
-from edgeface.recognition.templates import PersonTemplates, templates_of, with_person
-from rig.door import Door
+from edgeface.recognition.templates import PersonTemplates, templates_of, with_people
+from rig.broker import Broker
+from rig.door import Door, wait_until
 
 SIZES = {"10 people": (10, 15_000), "100 people": (100, 150_000)}
 PHOTOS_EACH, PHOTO_BYTES = 15, 30_000
@@ -39,19 +41,19 @@ def build(folder: Path, people: int, rows: int) -> Owner:
     folder.mkdir()
     (folder / "edgeface.toml").write_text('state_folder = "state"\n')
     owner, random = Owner(load_config(folder / "edgeface.toml")), np.random.default_rng(0)
-    paths = owner.config.paths
-    for name in story.RESIDENTS:
-        owner.enrol_photos(name, sorted((folder.parent / "photos" / name).iterdir()))
-    model = artifact.load(paths.model)
-    like = templates_of(model, "s5")
+    paths = owner.paths
+    model = edgeface.train(folder.parent / "photos", folder.parent / "home.onnx").model
+    like, everyone = templates_of(model, "s5"), {name: name for name in model.names}
     for number in range(people - len(model.names)):
         lbp, verifier = (
             unit_rows(random.normal(size=(11, stage.shape[1]))).astype(np.float32)
             for stage in (like.lbp, like.verifier)
         )
-        model = with_person(model, f"p{number}", PersonTemplates(lbp, verifier, like.network))
-        add_photos(paths, f"p{number}", [[random.bytes(PHOTO_BYTES) for _ in range(PHOTOS_EACH)]])
-    artifact.save(model, paths.model)
+        everyone[f"p{number}"] = PersonTemplates(lbp, verifier, like.network)
+        (album := paths.photos / f"p{number}").mkdir(parents=True)
+        for photo in range(PHOTOS_EACH):
+            (album / f"enrolled-{photo}.jpg").write_bytes(random.bytes(PHOTO_BYTES))
+    artifact.save(model := with_people(model, everyone), paths.model)
     shutil.copy(paths.model, folder.parent / "home.onnx")
     for name in model.names[5::2]:
         owner.revoke(name)
@@ -107,12 +109,12 @@ def commands(work: Path) -> dict[str, tuple[float, float]]:
     figures["photos --remove"] = on_door("photos", "Ana", "--remove", photo.name)
     figures["rename"] = on_door("rename", "Ana", "Anna")
     figures["backup"] = on_door("backup", work / "door.zip")
-    figures["restore"] = on_door("restore", work / "door.zip", door="new")
+    figures["restore"] = on_door("restore", work / "door.zip", "--yes", door="new")
+    figures["restore, onto itself"] = on_door("restore", work / "door.zip", "--yes")
     figures["sync, to a new door"] = run("sync", "front", "back")
     figures["sync, nothing new"] = run("sync", "front", "back")
     figures["deploy"] = run("deploy", work / "home.onnx", "front")
     figures["erase"] = on_door("erase", "Anna", "--yes")
-    on_door("revoke", "Anna", "--undo")
     return figures
 
 
@@ -121,6 +123,7 @@ def calls(owner: Owner) -> dict[str, float]:
     questions = {
         "people()": lambda: Owner(owner.config).people(),
         "person()": lambda: Owner(owner.config).person("s5"),
+        "revoke()": lambda: Owner(owner.config).revoke("p1"),
         "visits(), first page": owner.visits,
         "visits(), oldest page": lambda: owner.visits(before=200),
         "visits(), one person": lambda: owner.visits(VisitFilter("s5")),
@@ -162,6 +165,30 @@ def beside_a_daemon(work: Path) -> dict[str, tuple[float, float]]:
     }
 
 
+def over_a_broker(work: Path) -> float:
+    """Seconds from the start of `revoke` until it has the other door's confirmation."""
+    with ExitStack() as held:
+        broker, doors = held.enter_context(closing(Broker(work))), {}
+        for name in ("one", "two"):
+            folder = Path(held.enter_context(tempfile.TemporaryDirectory(prefix="door")))
+            door = doors[name] = held.enter_context(closing(Door(folder)))
+            door.configure(
+                tables=f'[mqtt]\nhost = "127.0.0.1"\nport = {broker.port}\nname = "{name}"'
+            )
+            door.model.unlink()
+            (work / name).unlink(missing_ok=True)
+            (work / name).symlink_to(folder)
+        shutil.copytree(work / "front/state", doors["one"].state, dirs_exist_ok=True)
+        for door in doors.values():
+            door.config.write_text(door.config.read_text().replace('"state"', f'"{door.state}"'))
+            door.start()
+        run("sync", "one", "two")
+        wait_until(lambda: "Confirmed by two" in doors["one"].command("revoke", "s18"))
+        seconds, _ = run("revoke", "s28", "--config", doors["one"].config)
+        assert Owner(load_config(doors["two"].config)).person("s28").rule.revoked
+        return seconds
+
+
 def measure(work: Path, people: int, rows: int, repeats: int) -> dict[str, str]:
     story.write_photos(work / "photos")
     copy_photos(story.STRANGER, range(1, 11), work / "guest")
@@ -173,6 +200,7 @@ def measure(work: Path, people: int, rows: int, repeats: int) -> dict[str, str]:
     os.environ["PATH"] = f"{work}{os.pathsep}{os.environ['PATH']}"
     owner = build(work / "front", people, rows)
     column = {label: f"{milliseconds:.1f} ms" for label, milliseconds in calls(owner).items()}
+    column["revoke, until a second door confirms"] = f"{over_a_broker(work):.2f} s"
     runs = [beside_a_daemon(work) | commands(work) for _ in range(repeats)]
     best = {label: min(each[label] for each in runs) for label in runs[0]}
     return {label: f"{s:.2f} s, {mb:.0f} MB" for label, (s, mb) in best.items()} | column

@@ -31,8 +31,7 @@ from edgeface.demo.live import free_port
 from edgeface.demo.orl import orl_face
 from edgeface.model import artifact
 from edgeface.model.recognizer import unit_rows
-from edgeface.people.photos import add_photos
-from edgeface.recognition.templates import PersonTemplates, templates_of, with_person
+from edgeface.recognition.templates import PersonTemplates, templates_of, with_people
 from edgeface.vision.portraits import encode
 from rig.door import Door, wait_until
 from rig.site import pairing, serving
@@ -75,14 +74,17 @@ def move_in(door):
     story.write_photos(photos := door.folder / "photos")
     model = edgeface.train(photos, door.model).model
     random, shape = np.random.default_rng(0), templates_of(model, "s28")
+    everyone = {name: name for name in model.names}
     for number in range(len(model.names), PEOPLE):
         rows = (random.normal(size=(11, own.shape[1])) for own in (shape.lbp, shape.verifier))
         person = PersonTemplates(*(unit_rows(each).astype("f4") for each in rows), shape.network)
-        model = with_person(model, f"Person {number}", person)
-    artifact.save(model, door.model)
+        everyone[f"Person {number}"] = person
+    artifact.save(model := with_people(model, everyone), door.model)
     paths, jpegs = load_config(door.config).paths, [encode(orl_face("s2", n)) for n in range(1, 11)]
     for name in model.names:
-        add_photos(paths, name, [jpegs])
+        (paths.photos / name).mkdir(parents=True)
+        for number, jpeg in enumerate(jpegs):  # each made different by bytes after its end
+            (paths.photos / name / f"enrolled-{number}.jpg").write_bytes(jpeg + name.encode())
     # s5 came only long ago, and s18 was never refused: the filters must search the whole log.
     began, names = time.time() - 300 * ROWS, ["s18", None, *model.names[5:]]
     rows = []

@@ -15,8 +15,9 @@ from edgeface.audit.store import Row
 from edgeface.common.text import describe_event, printable
 from edgeface.events import Kind
 
+CSV_COLUMNS = [column for column in Row._fields if not column.endswith("_id")]
 # The byte-order mark tells a spreadsheet that the names are UTF-8.
-CSV_HEADING = "\N{ZERO WIDTH NO-BREAK SPACE}" + ",".join(Row._fields) + "\r\n"
+CSV_HEADING = "\N{ZERO WIDTH NO-BREAK SPACE}" + ",".join(CSV_COLUMNS) + "\r\n"
 LATEST_TIME = 1e11  # in the year 5138
 NOT_TEXT = re.compile(
     r"(?i)true|false|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ ./-]*\d[\d ,./-]*"

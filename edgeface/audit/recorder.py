@@ -5,6 +5,7 @@ import logging
 import math
 import time
 from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
 
 from edgeface.audit import store
@@ -28,9 +29,15 @@ KEPT_OUT_BY_A_RULE = {
     *(Denial.SUSPENDED, Denial.ENROLLING, Denial.RULES_UNREADABLE),
 }
 
+type IdOf = Callable[[str | None, str | None], str | None]
+"""The id of whoever has a name in the model with a checksum."""
+
 
 class Recorder(Listener):
-    def __init__(self, paths: Paths, settings: AuditSettings) -> None:
+    def __init__(
+        self, paths: Paths, settings: AuditSettings, id_of: IdOf = lambda *_: None
+    ) -> None:
+        self._id_of = id_of
         self.problem: str | None = None
         self._path, self.settings = paths.audit_log, settings
         self._snapshots = Snapshots(paths.snapshots)
@@ -93,17 +100,18 @@ class Recorder(Listener):
                 simulated=report.simulated,
                 snapshot=self._keep_pictures(report),
                 resembled=event.resembled,
+                person_id=self._id_of(report.model, event.person),
+                resembled_id=self._id_of(report.model, event.resembled),
             )
         )
 
     def _keep_pictures(self, report: Report) -> str | None:
         if not report.pictures:
             return None
+        person = self._id_of(report.model, report.event.person)
         most_bytes = self.settings.snapshot_megabytes * 1e6
         try:
-            return self._snapshots.add(
-                report.pictures, report.time, report.event.person, most_bytes
-            )
+            return self._snapshots.add(report.pictures, report.time, person, most_bytes)
         except OSError as error:
             log.error("cannot keep a snapshot: %s", error)
             return None

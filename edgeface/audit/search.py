@@ -4,12 +4,13 @@ import math
 import re
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from itertools import chain
 from pathlib import Path
 
+from edgeface.audit.names import Names
 from edgeface.audit.store import NAME_COLUMNS, Row, connect, spellings
+from edgeface.common.names import name_key
 from edgeface.errors import InputError
 from edgeface.events import Kind
 
@@ -27,11 +28,12 @@ UNIT_SECONDS = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 class Search:
     path: Path
     person: str | None = None
-    """Rows that name them, or a face that resembled them."""
+    """A name or an id: rows that name them, or a face that resembled them."""
 
     events: Sequence[str] = ()
     since: float = -math.inf
     until: float = math.inf
+    names: Names = field(default_factory=Names)
 
     def pages(self, last: int | None = None, follow: bool = False) -> Iterator[list[Row]]:
         """The matching rows, oldest first: all of them, or the `last` few."""
@@ -74,11 +76,19 @@ class Search:
             values += self.events
         with connect(self.path, writing=False) as database:
             if self.person is not None:
-                names = [spellings(database, column, self.person) for column in NAME_COLUMNS]
-                tests.append(f"({' OR '.join(map(_among, NAME_COLUMNS, names))})")
-                values += chain(*names)
+                ids, names = self.names.select(self.person)
+                keys, choices = set(map(name_key, names)), []
+                for column in NAME_COLUMNS:
+                    old = [each for each in spellings(database, column) if name_key(each) in keys]
+                    choices.append(_among(f"{column}_id", ids))
+                    has_no_id = f" AND +{column}_id IS NULL" if ids else ""
+                    choices.append(f"({_among(column, old)}{has_no_id})")
+                    values += [*ids, *old]
+                tests.append(f"({' OR '.join(choices)})")
             query = f"SELECT {READABLE} FROM events WHERE {' AND '.join(tests)} ORDER BY id {order}"
-            return list(map(Row._make, database.execute(query, values)))
+            return [
+                self.names.up_to_date(Row._make(row)) for row in database.execute(query, values)
+            ]
 
 
 def _among(column: str, choices: Sequence[str]) -> str:

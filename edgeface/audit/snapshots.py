@@ -1,8 +1,9 @@
-"""Pictures of visits: a private folder a visit, named for its time and its person."""
+"""Pictures of visits: a private folder a visit, named for its time and its person's id."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from edgeface.common.names import name_key, safe_id
 if TYPE_CHECKING:
     from edgeface.audit.reports import Pictures
 
+UNNAMED = "unknown"
 FOLDERS = "[0-9]" * 16 + "-*"  # microseconds of Unix time, so that names sort by age
 
 
@@ -24,7 +26,7 @@ class Snapshots:
         """Returns the new folder's name. The oldest visits make room for it."""
         private_folder(self._root)
         self._shrink_to(most_bytes - sum(map(len, pictures.jpegs)))
-        folder = self._root / f"{round(time * 1e6):016}-{_owner(person)}"
+        folder = self._root / f"{round(time * 1e6):016}-{person or UNNAMED}"
         folder.mkdir(mode=0o700)
         for number, jpeg in enumerate(pictures.jpegs, 1):
             write_private(folder / f"{'face' if pictures.one_face else 'group'}-{number}.jpg", jpeg)
@@ -47,15 +49,13 @@ class Snapshots:
             if int(folder.name[:16]) < time * 1e6:
                 self.drop(folder.name)
 
-    def visits_of(self, person: str) -> list[str]:
-        return [folder.name for folder in self._root.glob(FOLDERS.replace("*", _owner(person)))]
+    def visits_of(self, ids: Iterable[str], old_names: Iterable[str]) -> list[str]:
+        """Folders from before people had ids are named for the name."""
+        owners = {*ids, *(safe_id(name_key(name)) for name in old_names)}
+        return [folder.name for folder in self._root.glob(FOLDERS) if folder.name[17:] in owners]
 
-    def rename(self, old: str, new: str) -> dict[str, str]:
-        """Returns each folder's new name, by its old one."""
-        moved = {name: f"{name[:16]}-{_owner(new)}" for name in self.visits_of(old)}
-        for before, after in moved.items():
-            (self._root / before).rename(self._root / after)
-        return moved
+    def unnamed_visits(self, before: float) -> list[str]:
+        return [name for name in self.visits_of([UNNAMED], []) if int(name[:16]) <= before * 1e6]
 
     def _shrink_to(self, most_bytes: float) -> None:
         self._sizes = {
@@ -68,7 +68,3 @@ class Snapshots:
                 break
             self.drop(folder.name)
             excess -= size
-
-
-def _owner(person: str | None) -> str:
-    return safe_id(name_key(person)) if person else "unknown"

@@ -8,14 +8,13 @@ import json
 import logging
 import math
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import chain
 from pathlib import Path
 from time import time_ns
 from typing import NamedTuple
 
-from edgeface.common.names import name_key
 from edgeface.common.text import printable
 from edgeface.errors import EdgefaceError
 from edgeface.events import Kind
@@ -42,11 +41,17 @@ MIGRATIONS = (
         "CREATE INDEX by_person ON events (person) WHERE person IS NOT NULL",
         "CREATE INDEX by_resembled ON events (resembled) WHERE resembled IS NOT NULL",
     ),
+    (
+        "ALTER TABLE events ADD COLUMN person_id TEXT",
+        "ALTER TABLE events ADD COLUMN resembled_id TEXT",
+        "CREATE INDEX by_person_id ON events (person_id) WHERE person_id IS NOT NULL",
+        "CREATE INDEX by_resembled_id ON events (resembled_id) WHERE resembled_id IS NOT NULL",
+    ),
 )
 VERSION = len(MIGRATIONS)
-VERSION_1_VIEW = """
-    CREATE TEMP VIEW events AS SELECT *, NULL AS resembled, NULL AS detail FROM main.events
-"""
+_NO_IDS = "NULL AS person_id, NULL AS resembled_id"
+MISSING_COLUMNS = {1: f"NULL AS resembled, NULL AS detail, {_NO_IDS}", 2: _NO_IDS}
+NOBODY = "-"  # in place of an id, for a name that nobody in the household had
 NAME_COLUMNS = ("person", "resembled")
 DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
@@ -70,6 +75,8 @@ class Row(NamedTuple):
 
     resembled: str | None = None
     detail: str | None = None
+    person_id: str | None = None
+    resembled_id: str | None = None
 
     def readable_scores(self) -> dict[str, float] | None:
         """None if the cell is damaged."""
@@ -78,9 +85,6 @@ class Row(NamedTuple):
         except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
             return None
         return scores if all(map(math.isfinite, scores.values())) else None
-
-
-COLUMNS = ",".join(Row._fields)
 
 
 class DamagedLogError(EdgefaceError):
@@ -106,8 +110,9 @@ def connect(path: Path, writing: bool = True) -> Iterator[sqlite3.Connection]:
             database.execute("PRAGMA secure_delete = ON")
             database.execute("PRAGMA temp_store = MEMORY")
             database.text_factory = lambda cell: cell.decode(errors="replace")
-            if version == 1 and not writing:  # as it is, for a full disk or a daemon of that time
-                database.execute(VERSION_1_VIEW)
+            if version in MISSING_COLUMNS and not writing:  # as it is, for a full disk
+                rows = f"SELECT *, {MISSING_COLUMNS[version]} FROM main.events"
+                database.execute(f"CREATE TEMP VIEW events AS {rows}")
             elif version < VERSION:
                 _migrate(database)
             yield database
@@ -132,13 +137,26 @@ def append(path: Path, rows: Iterable[Row], most_bytes: float = math.inf) -> Non
                 break
 
 
-def record_change(path: Path, by: str, what: str, person: str | None, detail: str | None) -> None:
-    """A log that fails must not stop a revocation, so this only reports it."""
+def record_change(
+    path: Path, by: str, what: str, person: str | None, person_id: str | None, detail: str | None
+) -> None:
+    record_changes(path, [(what, person, person_id)], by, detail)
+
+
+def record_changes(
+    path: Path, changes: Sequence[tuple[str, str | None, str | None]], by: str, detail: str | None
+) -> None:
+    """Each is what happened, and the person's name and id.
+
+    A log that fails must not stop a revocation, so this only reports it.
+    """
     row = Row(
-        None, time_ns() / 1e9, Kind.CHANGED, person, what, "{}", None, printable(by), False, None
+        None, time_ns() / 1e9, Kind.CHANGED, None, None, "{}", None, printable(by), False, None
     )
+    row = row._replace(detail=detail and printable(detail))
     try:
-        append(path, [row._replace(detail=detail and printable(detail))])
+        if changes:
+            append(path, [row._replace(reason=w, person=n, person_id=i) for w, n, i in changes])
     except EdgefaceError as error:
         logging.getLogger(__name__).error("The change is made, but is not in the log. %s", error)
 
@@ -155,8 +173,15 @@ def verify(path: Path) -> None:
         raise DamagedLogError(path, verdict.splitlines()[-1])
 
 
-def spellings(database: sqlite3.Connection, column: str, name: str) -> list[str]:
-    """The ways in which a column spells a name. It steps through the index, a name a step."""
+def names_in(path: Path) -> list[str]:
+    if not path.exists():
+        return []
+    with connect(path, writing=False) as database:
+        return [name for column in NAME_COLUMNS for name in spellings(database, column)]
+
+
+def spellings(database: sqlite3.Connection, column: str) -> list[str]:
+    """Each name in a column. It steps through the index, a name a step."""
     names = database.execute(
         f"""WITH RECURSIVE names(name) AS (
             SELECT '' UNION ALL
@@ -164,45 +189,13 @@ def spellings(database: sqlite3.Connection, column: str, name: str) -> list[str]
             FROM names WHERE name IS NOT NULL
         ) SELECT name FROM names WHERE typeof(name) = 'text'"""
     )
-    key = name_key(name)
-    return [other for [other] in names if name_key(other) == key]
-
-
-def rename(path: Path, old: str, new: str, snapshots: dict[str, str]) -> None:
-    """A person's history follows them to a new name, as do the folders of their `snapshots`."""
-    with connect(path) as database:
-        for column in NAME_COLUMNS:
-            database.executemany(
-                f"UPDATE events SET {column} = ? WHERE {column} = ?",
-                [(new, spelling) for spelling in spellings(database, column, old)],
-            )
-        database.create_function("moved", 1, lambda folder: snapshots.get(folder, folder))
-        database.execute(
-            "UPDATE events SET snapshot = moved(snapshot) WHERE person = ? AND snapshot NOT NULL",
-            [new],
-        )
+    return [name for [name] in names if name]
 
 
 def copy(path: Path, target: Path) -> None:
     """The log as it is at one moment, whatever the daemon writes meanwhile."""
     with connect(path, writing=False) as database, closing(sqlite3.connect(target)) as copied:
         database.backup(copied)
-
-
-def prepend(path: Path, earlier: Path) -> None:
-    """Put an earlier log's rows before this one's. Rows that both have are kept once."""
-    unnumbered = ",".join(Row._fields[1:])
-    with connect(path) as database:
-        database.execute("ATTACH ? AS earlier", [str(earlier)])
-        database.executescript(
-            f"""BEGIN IMMEDIATE;
-            CREATE TEMP TABLE own AS SELECT * FROM main.events
-                WHERE (time, event) NOT IN (SELECT time, event FROM earlier.events) ORDER BY id;
-            DELETE FROM main.events;
-            DELETE FROM main.sqlite_sequence;
-            INSERT INTO main.events SELECT {COLUMNS} FROM earlier.events;
-            INSERT INTO main.events ({unnumbered}) SELECT {unnumbered} FROM own ORDER BY id;"""
-        )
 
 
 def set_aside(path: Path) -> Path:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edgeface.audit.export import moment
+from edgeface.audit.names import Names
 from edgeface.audit.search import VISITS, Search
 from edgeface.audit.snapshots import Snapshots
 from edgeface.audit.store import Row
@@ -119,9 +120,9 @@ class VisitFilter:
     since: float = -math.inf
     until: float = math.inf
 
-    def search(self, paths: Paths) -> Search:
+    def search(self, paths: Paths, names: Names) -> Search:
         events = {None: ENTRIES, True: [Kind.GRANTED], False: [Kind.DENIED]}[self.granted]
-        return Search(paths.audit_log, self.person, events, self.since, self.until)
+        return Search(paths.audit_log, self.person, events, self.since, self.until, names)
 
 
 class VisitPage(NamedTuple):
@@ -132,8 +133,10 @@ class VisitPage(NamedTuple):
     """The `before` of the page after this one, if there is one."""
 
 
-def read_page(paths: Paths, wanted: VisitFilter, before: int | None, limit: int) -> VisitPage:
-    found = _by_visit(wanted.search(paths), before, 2 * limit + 2)
+def read_page(
+    paths: Paths, names: Names, wanted: VisitFilter, before: int | None, limit: int
+) -> VisitPage:
+    found = _by_visit(wanted.search(paths, names), before, 2 * limit + 2)
     if wanted.granted:
         found = (rows for rows in found if _ending(paths, rows[0]).opened)
     groups = list(islice(found, limit + 1))
@@ -141,8 +144,8 @@ def read_page(paths: Paths, wanted: VisitFilter, before: int | None, limit: int)
     return VisitPage(visits, groups[limit - 1][-1].id if len(groups) > limit else None)
 
 
-def read_visit(paths: Paths, number: int) -> Visit:
-    row = Search(paths.audit_log).row(number)
+def read_visit(paths: Paths, names: Names, number: int) -> Visit:
+    row = Search(paths.audit_log, names=names).row(number)
     if row is None or row.event not in ENTRIES:
         raise InputError(f"There is no visit {number}. See `edgeface log --event denied`.")
     return _visit(paths, [row])
@@ -166,13 +169,17 @@ def _by_visit(search: Search, before: int | None, batch: int) -> Iterator[list[R
 
 def _led_to(earlier: Row, later: Row) -> bool:
     """A refusal belongs with the next decision on that person. Two strangers may be two people."""
-    who = earlier.person or earlier.resembled
+    who = _who(earlier)
     return (
         earlier.event == Kind.DENIED
         and who is not None
-        and who == (later.person or later.resembled)
+        and who == _who(later)
         and 0 <= later.time - earlier.time <= SAME_VISIT_SECONDS
     )
+
+
+def _who(row: Row) -> str | None:
+    return row.person_id or row.person or row.resembled_id or row.resembled
 
 
 def _visit(paths: Paths, rows: list[Row]) -> Visit:
@@ -210,6 +217,7 @@ def _ending(paths: Paths, row: Row) -> Ending:
 def _locks_answer(paths: Paths, grant: Row) -> Ending:
     """The last word on this grant, since a slow lock may open after it was given up on."""
     search = Search(paths.audit_log, events=[Kind.READY, Kind.GRANTED, *AFTER_A_GRANT])
+    grant = Search(paths.audit_log).row(grant.id or 0) or grant  # with the name that it had then
     ending = UNANSWERED
     for row in search.following(grant.id or 0, MOST_LOCK_ROWS):
         if row.event == Kind.READY:  # the daemon was restarted

@@ -10,8 +10,8 @@ from edgeface.cli.door_options import ConfigOption, ModelOption, NameArgument, d
 from edgeface.errors import InputError
 
 if TYPE_CHECKING:
-    from edgeface.people.household import Person
     from edgeface.people.owner import Owner
+    from edgeface.people.person import Person
 
 HoursOption = Annotated[
     list[str] | None,
@@ -33,6 +33,9 @@ def revoke(
     """Stop letting someone in, at once and under any model."""
     owner = door_owner(config, model)
     person = owner.reinstate(name) if undo else owner.revoke(name)
+    if undo and person.rule.erased:
+        say(f"{person.name} stays erased, but a deploy may now use that name for a new person.")
+        return
     say(f"{person.name}: {person.access}. {owner.reach()}")
     if undo and not person.in_model:
         say(f"The door has no face for {person.name}. `edgeface enrol` or a deploy gives it one.")
@@ -52,7 +55,7 @@ def schedule(
     model: ModelOption = None,
 ) -> None:
     """Limit someone to weekly hours, or to the days of a stay."""
-    from edgeface.people.rules import Schedule
+    from edgeface.rules.schedule import Schedule, describe
 
     changes = read_limits(hours, first, last)
     owner = door_owner(config, model)
@@ -61,10 +64,12 @@ def schedule(
     except InputError as error:
         remedy = "" if new else " For someone who is not enrolled yet, add --new."
         raise InputError(f"{error}{remedy}") from error
+    if person.rule.erased:
+        raise InputError(f"{person.name} was erased. For a new person of that name, add --new.")
     if changes or clear:
         wanted = replace(Schedule() if clear else person.rule.schedule, **changes)
         person = owner.schedule(name, wanted, new)
-    say(f"{person.name}: {person.rule.schedule}. {owner.reach()}")
+    say(f"{person.name}: {describe(person.rule.schedules)}. {owner.reach()}")
     explain_limits(person)
     remark_on(owner, person)
 
@@ -84,7 +89,7 @@ def suspend(
 
 def read_limits(hours: list[str] | None, first: str | None, last: str | None) -> dict[str, Any]:
     """The parts of a schedule that were given."""
-    from edgeface.people.hours import parse_date, parse_hours
+    from edgeface.rules.hours import parse_date, parse_hours
 
     limits: dict[str, Any] = {"hours": tuple(map(parse_hours, hours))} if hours else {}
     days = {"first": first, "last": last}
@@ -107,5 +112,11 @@ def remark_on(owner: "Owner", person: "Person") -> None:
     for other in owner.similar_names(person.name):
         if other != person.bound_to:
             say(f"There is also {other!r}, a similar name: {owner.person(other).access}.")
-    if doors := owner.doors_behind(person.name):
-        say(f"Not yet on {', '.join(doors)}. `edgeface sync` takes the revocation there.")
+    confirmed = owner.confirmations(person, wait=True)
+    if doors := [door for door in confirmed if confirmed[door]]:
+        say(f"Confirmed by {', '.join(doors)}.")
+    if doors := [door for door in confirmed if not confirmed[door]]:
+        say(
+            f"Not yet on {', '.join(doors)}. It gets there when both doors are running on one "
+            "broker, or with `edgeface sync`."
+        )

@@ -11,7 +11,7 @@ from edgeface.cli import lock
 COMMANDS = {
     "demo": ["demo"],
     "enrol": ["enrol"],
-    "people": ["people", "photos", "rename", "erase", "unlearn", "confirm_scene"],
+    "people": ["people", "photos", "rename", "erase", "jobs", "unlearn", "confirm_scene"],
     "access": ["schedule", "revoke", "suspend"],
     "web": ["pair", "web"],
     "status": ["status"],

@@ -12,14 +12,22 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, Annotated, Any
+from typing import IO, TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from edgeface.cli.door_options import ConfigOption, YesOption, confirm, door_owner, say
+from edgeface.cli.door_options import ConfigOption, YesOption, confirm, door_owner, following, say
 from edgeface.common.files import private_file
+from edgeface.common.progress import Progress
 from edgeface.common.text import printable
-from edgeface.errors import InputError
+from edgeface.config.file import read_config_file
+from edgeface.control.channel import pack_error, unpack_error
+from edgeface.errors import EdgefaceError, InputError
+
+if TYPE_CHECKING:
+    from edgeface.people.owner import Owner
+
+type Job = Callable[[Owner, IO[bytes], Progress], list[str]]
 
 FileArgument = Annotated[
     Path, typer.Argument(metavar="FILE", help="The archive, or - for a pipe.", readable=False)
@@ -42,25 +50,29 @@ def backup(
 
             said = fetch_backup(door, archive)
         else:
-            said = _in_child(partial(_write, config), archive)
+            said = _as_owner(config, _write, archive)
     for line in said if file == PIPE else [f"Wrote {file}. Keep it private: it has faces.", *said]:
         print(printable(line), file=sys.stderr if file == PIPE else sys.stdout)
 
 
 def restore(file: FileArgument, yes: YesOption = False, config: ConfigOption = None) -> None:
-    """Put a backup's household on this door. Later revocations and the door's wiring stay."""
+    """Add a backup's household to this door. Later changes and the door's wiring stay."""
     from edgeface.config.settings import load_config
-    from edgeface.people.archive import Archive
-    from edgeface.people.backup_config import merge_config
-    from edgeface.people.restoring import has_household
+    from edgeface.moving.archive import Archive
+    from edgeface.moving.backup_config import merge_config
+    from edgeface.people.admission import SUSPENDED
+    from edgeface.store.suspension import suspended_by
 
     own = load_config(config)
     with _stored_archive(file) as stored, ExitStack() as on_success:
         archive = Archive(stored)
         merged = merge_config(own.file, archive.config())
-        question = f"Replace this door's people, faces and rules with those of {archive.made}?"
-        if has_household(own.paths) and not (yes or confirm(question)):
-            raise InputError("Nothing has changed. To replace them, answer y or add --yes.")
+        if not yes:
+            say(f"This backup was made on {archive.made}. With it, the door would be as follows.")
+            for line in _as_owner(config, partial(_put_back, merged.same_camera, True), stored):
+                say(line)
+            if not confirm("Restore it?"):
+                raise InputError("Nothing has changed. To restore it, answer y or add --yes.")
         if merged.text and own.file.path:
             path = own.file.path.resolve()
             draft, was = on_success.enter_context(private_file(path)), path.stat()
@@ -68,35 +80,55 @@ def restore(file: FileArgument, yes: YesOption = False, config: ConfigOption = N
             draft.flush()
             os.fchown(draft.fileno(), was.st_uid, was.st_gid)
             os.fchmod(draft.fileno(), was.st_mode)
-        said = _in_child(partial(_put_back, config, merged.same_camera), stored)
+        said = _as_owner(config, partial(_put_back, merged.same_camera, False), stored)
+    said += [SUSPENDED] if suspended_by(own.paths) else []
     for line in [f"Restored the backup of {archive.made}.", *said, *archive.notes, *merged.notes]:
         say(line)
 
 
-def _write(config: Path | None, descriptor: int) -> list[str]:
-    with open(descriptor, "r+b", closefd=False) as file:
-        return door_owner(config).backup(file)
+def _write(owner: "Owner", file: IO[bytes], progress: Progress) -> list[str]:
+    return owner.backup(file, progress)
 
 
-def _put_back(config: Path | None, same_camera: bool, descriptor: int) -> list[str]:
-    with open(descriptor, "rb", closefd=False) as file:
-        return door_owner(config).restore(file, same_camera)
+def _put_back(
+    same_camera: bool, dry_run: bool, owner: "Owner", file: IO[bytes], progress: Progress
+) -> list[str]:
+    return owner.restore(file, same_camera, dry_run, progress)
 
 
-def _in_child(job: Callable[[int], list[str]], archive: IO[bytes]) -> list[str]:
-    """Run `job` on the archive's file descriptor; for root, in a new process that may drop root."""
-    if os.geteuid() != 0:
-        return job(archive.fileno())
+def _as_owner(config: Path | None, job: Job, archive: IO[bytes]) -> list[str]:
+    """Under sudo, in a new process that gives up root."""
+    state = read_config_file(config).paths().state
+    if os.geteuid() != 0 or not state.exists() or state.stat().st_uid == 0:
+        return _run(config, job, archive)
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context, reduction
 
     # Not forked: this process has threads, and a copy of their locks could hang the child.
     with ProcessPoolExecutor(1, get_context("spawn")) as child:
-        return child.submit(_on_descriptor, job, reduction.DupFd(archive.fileno())).result()
+        handed_over = reduction.DupFd(archive.fileno())
+        running = child.submit(_run_in_child, config, job, handed_over, archive.writable())
+        with suppress(KeyboardInterrupt):  # the child gets it too, and says what became of the job
+            running.exception()
+        said = running.result()
+    if isinstance(said, bytes):
+        raise unpack_error(said)
+    return said
 
 
-def _on_descriptor(job: Callable[[int], list[str]], handed_over: Any) -> list[str]:
-    return job(handed_over.detach())
+def _run_in_child(
+    config: Path | None, job: Job, handed_over: Any, is_writable: bool
+) -> list[str] | bytes:
+    with os.fdopen(handed_over.detach(), "r+b" if is_writable else "rb") as file:
+        try:
+            return _run(config, job, file)
+        except EdgefaceError as error:
+            return pack_error(error)
+
+
+def _run(config: Path | None, job: Job, archive: IO[bytes]) -> list[str]:
+    with following(owner := door_owner(config)) as progress:
+        return job(owner, archive, progress)
 
 
 @contextmanager
@@ -128,7 +160,7 @@ def _is_backup(path: Path) -> bool:
 
 @contextmanager
 def _stored_archive(path: Path) -> Iterator[IO[bytes]]:
-    from edgeface.people.archive import MB, MOST_BYTES
+    from edgeface.moving.archive import MB, MOST_BYTES
 
     if path == PIPE:
         with tempfile.TemporaryFile(dir=SPOOL) as file:

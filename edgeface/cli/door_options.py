@@ -1,13 +1,17 @@
 """What the commands that work on the door have in common."""
 
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from edgeface.common.progress import Progress, silent
 from edgeface.common.text import printable
-from edgeface.config.file import Paths
+from edgeface.config.file import CheckedConfig, Paths, read_config_file
 
 if TYPE_CHECKING:
     from edgeface.people.owner import Owner
@@ -37,12 +41,49 @@ def own_paths(config: Path | None, model: Path | None = None) -> Paths:
 
 def door_owner(config: Path | None, model: Path | None = None, by: str | None = None) -> "Owner":
     """The door, with this process acting as the owner of its files from here on."""
-    from edgeface.config.settings import load_config
     from edgeface.people.owner import Owner
 
+    file = read_config_file(config)
+    paths, digest = file.paths(model), file.digest().encode()
+    # Checking the settings takes longer than a revocation, so each config is checked once.
+    note = paths.state / ".checked-config"
+    with suppress(OSError):
+        if note.read_bytes() == digest:
+            paths.act_as_owner()
+            return Owner(CheckedConfig(file, paths), *filter(None, [by]))
+    from edgeface.config.settings import load_config
+
     loaded = load_config(config, model)
-    loaded.paths.act_as_owner()
-    return Owner(loaded, by) if by else Owner(loaded)
+    paths.act_as_owner()
+    with suppress(OSError):
+        note.touch(mode=0o600)
+        note.write_bytes(digest)
+    return Owner(loaded, *filter(None, [by]))
+
+
+@contextmanager
+def following(owner: "Owner") -> Iterator[Progress]:
+    """Around a job. Ctrl-C cancels it and waits for the answer, as it may be saved already."""
+    from edgeface.cli.workstation import progress_bars
+
+    def cancel(*_: object) -> None:
+        signal.signal(signal.SIGINT, before)  # a second one ends the command
+        owner.cancel()
+
+    def report(text: str, done: int, total: int) -> None:
+        if total:
+            bars(text, done, total)
+        elif text.startswith("Waiting") and text not in said:
+            said.add(text)
+            print(text, file=sys.stderr)
+
+    said: set[str] = set()
+    before = signal.signal(signal.SIGINT, cancel)
+    try:
+        with progress_bars() if sys.stderr.isatty() else nullcontext(silent) as bars:
+            yield report
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def say(text: str) -> None:

@@ -2,9 +2,8 @@
 
 import os
 import resource
-import sys
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace as changed
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated
@@ -19,9 +18,7 @@ from edgeface.cli.access import (
     read_limits,
     remark_on,
 )
-from edgeface.cli.door_options import ConfigOption, NameArgument, say
-from edgeface.cli.workstation import progress_bars
-from edgeface.common.progress import silent
+from edgeface.cli.door_options import ConfigOption, NameArgument, following, say
 from edgeface.errors import InputError
 
 if TYPE_CHECKING:
@@ -72,20 +69,14 @@ def enrol(
             heard.append(advice)
 
     files = _list(photos) if photos else []
-    with _becoming_owner(loaded.paths, files) as opened:
-        owner = Owner(loaded)
+    owner = Owner(loaded)
+    with _becoming_owner(loaded.paths, files) as opened, following(owner) as progress:
         present = owner.person(name, new=True).rule.schedule
         schedule = changed(present, **limits) if limits else None
         if photos:
-            with progress_bars() if sys.stderr.isatty() else nullcontext(silent) as progress:
-                done = owner.enrol_photos(
-                    name,
-                    files,
-                    schedule=schedule,
-                    replace=replace,
-                    progress=progress,
-                    opened=opened,
-                )
+            done = owner.enrol_photos(
+                name, files, schedule=schedule, replace=replace, progress=progress, opened=opened
+            )
         elif visit:
             done = owner.enrol_visit(name, visit, schedule=schedule, replace=replace)
         else:

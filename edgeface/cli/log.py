@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from edgeface.cli.door_options import ConfigOption, JsonOption, own_paths
+from edgeface.cli.door_options import ConfigOption, JsonOption, door_owner
 from edgeface.errors import InputError
 
 SCREENFUL = 40
@@ -45,13 +45,15 @@ def log(
 
     if as_json and as_csv:
         raise InputError("Choose one of --json and --csv.")
-    paths = own_paths(config)
+    owner = door_owner(config)
+    paths = owner.paths
     search = Search(
         paths.audit_log,
         person,
         event or (),
         parse_moment(since) if since else -math.inf,
         parse_moment(until, end_of_day=True) if until else math.inf,
+        owner.names_in_log(),
     )
     if last is None and not (since or as_json or as_csv):
         last = SCREENFUL

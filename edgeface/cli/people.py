@@ -1,6 +1,7 @@
 """The commands that show and change what the door has of each person."""
 
 import json
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,13 +16,14 @@ from edgeface.cli.door_options import (
     YesOption,
     confirm,
     door_owner,
+    following,
     say,
 )
 from edgeface.common.text import counted, printable
-from edgeface.errors import EdgefaceError
+from edgeface.errors import EdgefaceError, InputError
 
 if TYPE_CHECKING:
-    from edgeface.people.household import Person
+    from edgeface.people.person import Person
 
 
 def people(
@@ -34,16 +36,14 @@ def people(
     """List who is in a model, and when each may come in."""
     from edgeface.config.settings import load_config
     from edgeface.people.owner import Owner
-    from edgeface.people.rulebook import summary
 
     # A model that is named may lie where the service's user cannot read it.
     owner = Owner(load_config(config, model)) if model else door_owner(config)
-    everyone = owner.people(need_model=bool(model))
+    everyone = owner.people()
     width = max((len(printable(person.name)) for person in everyone), default=0)
     for person in everyone:
         if as_json:
-            facts = ("name", "in_model", "door_photos", "learned", "bound_to")
-            print(json.dumps(summary(person.rule) | {key: getattr(person, key) for key in facts}))
+            print(json.dumps(person.summary()))
         else:
             say(f"{printable(person.name):<{width}}  {_describe(person)}")
     if not everyone and not as_json:
@@ -96,13 +96,40 @@ def erase(
 ) -> None:
     """Revoke someone, and delete their templates and pictures."""
     owner = door_owner(config, model)
-    name = owner.known_name(name)
-    if not (yes or confirm(f"Delete {name}'s templates and pictures for good?")):
+    person = owner.person(name)
+    if not (yes or confirm(f"Delete {person.name}'s templates and pictures for good?")):
         raise EdgefaceError("Nothing has changed. To erase them, answer y or add --yes.")
-    for step in owner.erase(name):
-        say(step)
+    with following(owner) as progress:
+        said = owner.erase(person.id, progress)
+    for line in said:
+        say(line)
     say("Backups, and photos and models on other machines, are still there.")
-    remark_on(owner, owner.person(name))
+    remark_on(owner, person)
+
+
+def jobs(
+    job: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="Follow this job until it ends.")
+    ] = None,
+    cancel: Annotated[bool, typer.Option("--cancel", help="Cancel that job.")] = False,
+    config: ConfigOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List, follow or cancel the enrolments, erasures, backups and restores under way."""
+    if cancel and not job:
+        raise InputError("Say which: `edgeface jobs ID --cancel`. `edgeface jobs` lists them.")
+    owner, status = door_owner(config), None
+    for status in owner.follow(job, cancel) if job else owner.jobs():
+        text, done, total = status.step
+        step = status.ending or (f"{text}: {done} of {total}" if total else text)
+        what = " ".join(filter(None, [status.kind, status.person]))
+        facts = asdict(status) | {"step": status.step._asdict()}
+        say(json.dumps(facts) if as_json else f"{status.id}  {what}, by {status.by}: {step}")
+    if not status and not as_json:
+        say("No job is running.")
+    if status and job and status.ending != ("cancelled" if cancel else "done"):
+        late = "It was too late to cancel: the job is done."
+        raise EdgefaceError(late if status.ending == "done" else "The job was not done.")
 
 
 def unlearn(

@@ -46,7 +46,9 @@ def _describe(state: Status) -> dict[str, str | None]:
         "People": state.rules_problem,
         "Audit log": state.log_problem,
         "MQTT": state.mqtt,
-        "Prompts": None if state.can_prompt else "unseen: there is no indicator and no MQTT",
+        "Prompts": None
+        if state.can_prompt
+        else "unseen: there is no working speaker, no indicator and no MQTT",
         "Last event": _describe_last_event(state),
     }
 

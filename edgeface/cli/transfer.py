@@ -62,8 +62,20 @@ def sync(
     doors: Annotated[
         list[str], typer.Argument(metavar="USER@HOST USER@HOST...", help="Two or more doors.")
     ],
+    forget: Annotated[
+        bool, typer.Option("--forget", help="On a door: stop trusting the doors that are named.")
+    ] = False,
+    config: ConfigOption = None,
 ) -> None:
     """Give several doors the same people, faces and rules. A revocation always wins."""
+    if forget or config:
+        owner = door_owner(config)
+        if not forget:
+            raise InputError("--config goes with --forget. A sync uses each door's own config.")
+        for door in doors:
+            owner.forget_door(door)
+            say(f"This door no longer obeys {door}, or waits for it.")
+        return
     from edgeface.transfer.sync import sync_doors
 
     for line in sync_doors(doors):

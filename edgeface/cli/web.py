@@ -34,7 +34,7 @@ def pair(
         return
     if listing:
         for phone in phones.all():
-            tied = phones.tied_names(phone.tie)[0] if phone.tie else None
+            tied = holder.name if (holder := phones.person_of(phone.tie)) else None
             line = f"{phone.name}, tied to {tied}" if tied else phone.name
             say(json.dumps({"name": phone.name, "person": tied}) if as_json else line)
         return

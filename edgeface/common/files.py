@@ -65,6 +65,15 @@ def locked(path: Path, wait: bool = True) -> Iterator[int]:
         os.close(descriptor)
 
 
+def sync_folder(path: Path) -> None:
+    """So that a power cut cannot undo a rename or a deletion in it."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 def sweep_drafts(folder: Path) -> None:
     for draft in folder.glob(f"{DRAFT}*"):
         with suppress(BlockingIOError, FileNotFoundError):

@@ -76,14 +76,10 @@ def find_name(typed: str, known: Iterable[str]) -> str | None:
     return same[0] if same else None
 
 
-def require_name(typed: str, known: Iterable[str], remedy: str = "") -> str:
-    """The known spelling of a name. A typing slip must never look like a revocation."""
-    known = list(known)
-    if name := find_name(typed, known):
-        return name
+def closest_name(typed: str, known: list[str]) -> str | None:
+    """What may have been meant."""
     close = near_names(typed, known) or get_close_matches(typed.title(), known, n=1)
-    hint = f"Did you mean {close[0]!r}?" if close else "`edgeface people` lists the names."
-    raise InputError(f"Nobody here is called {typed[:200]!r}. {hint} {remedy}".rstrip())
+    return close[0] if close else None
 
 
 def _visible(name: str) -> str:

@@ -4,16 +4,17 @@ A conversation is one request, and answers until `end` or `error`. Those two key
 protocol's own, as are `size` and `sha256`.
 """
 
+import base64
 import hashlib
 import json
 from collections.abc import Iterator
 from typing import IO, Any
 
-from edgeface.errors import EdgefaceError, InputError
+from edgeface.errors import EdgefaceError
 
 type Message = dict[str, Any]
 
-VERSION = 2
+VERSION = 3
 GREETING = b"edgeface remote, version "
 LONGEST_LINE = 1 << 20
 LARGEST_FILE = 256 << 20
@@ -29,6 +30,43 @@ class HungUpError(EdgefaceError):
 
 def sha256(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
+
+
+def pack(value: Any) -> bytes:
+    """JSON that may hold bytes. Anything else that JSON lacks, such as a path, becomes text."""
+
+    def plain(each: object) -> object:
+        return {"base64": base64.b64encode(each).decode()} if isinstance(each, bytes) else str(each)
+
+    return json.dumps(value, default=plain).encode()
+
+
+def unpack(content: bytes) -> Any:
+    def restore(table: Message) -> object:
+        return base64.b64decode(table["base64"]) if table.keys() == {"base64"} else table
+
+    return json.loads(content, object_hook=restore)
+
+
+def pack_error(error: Exception) -> bytes:
+    kinds = [kind.__name__ for kind in type(error).__mro__]
+    return pack({"text": str(error), "kinds": kinds, "attributes": vars(error)})
+
+
+def unpack_error(content: bytes) -> EdgefaceError:
+    """Of the same type, with the same attributes, or of the nearest type that is known here."""
+    known = [EdgefaceError]
+    for kind in known:
+        known += kind.__subclasses__()
+    by_name = {kind.__name__: kind for kind in known if kind is not HungUpError}
+    try:
+        said = unpack(content)
+        kind = next(filter(None, map(by_name.get, said["kinds"])), EdgefaceError)
+        error = kind.__new__(kind, str(said["text"]))
+        vars(error).update(said["attributes"])
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return EdgefaceError("The other end failed, and sent something that is not edgeface's.")
+    return error
 
 
 class Channel:
@@ -51,7 +89,7 @@ class Channel:
     def send(self, message: Message, content: bytes | None = None) -> None:
         if content is not None:
             message = message | {"size": len(content), "sha256": sha256(content)}
-        self._write(json.dumps(message).encode() + b"\n")
+        self._write(json.dumps(message, default=str).encode() + b"\n")
         if content:
             self._write(content)
 
@@ -59,7 +97,7 @@ class Channel:
         self.send({"end": True})
 
     def send_error(self, error: Exception) -> None:
-        self.send({"error": str(error), "exit_status": getattr(error, "exit_status", 1)})
+        self.send({"error": True}, pack_error(error))
 
     def receive(self) -> tuple[Message, bytes]:
         """The next message with its bytes, verified. The other end's error is raised here."""
@@ -76,8 +114,7 @@ class Channel:
         if "size" in message and sha256(content) != message.get("sha256"):
             raise EdgefaceError("A file was damaged on the way, and has not been used. Try again.")
         if "error" in message:
-            kind = InputError if message.get("exit_status") == 2 else EdgefaceError
-            raise kind(message["error"])
+            raise unpack_error(content)
         return message, content
 
     def answers(self) -> Iterator[tuple[Message, bytes]]:

@@ -1,15 +1,18 @@
 """Asking the running daemon. Nothing here can unlock the door."""
 
 import socket
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from edgeface.control.channel import Channel, HungUpError, Message
+from edgeface.control.channel import Channel, HungUpError, Message, unpack
+from edgeface.control.jobs import CancelledError, Step
 from edgeface.control.status import FaceBox, Picture, Status
 from edgeface.errors import EdgefaceError
 
 ANSWER_SECONDS = 2.0
+RULES_VALID_SECONDS = 1.8  # for which the daemon trusts its copy of the rules
 COMPILING_SECONDS = 900.0  # a first model makes the slowest Pi compile every kernel
 
 
@@ -50,9 +53,38 @@ class DaemonClient:
         """
         return Status.from_message(self._ask("reload", timeout)[0])
 
-    def keep_faces(self) -> None:
-        """The rules have changed: have the daemon keep the faces that they follow."""
-        self._ask("keep_faces")
+    def try_model(self, candidate: Path) -> None:
+        """Raises the reason if the daemon could not run the candidate."""
+        self._ask("try_model", COMPILING_SECONDS, path=candidate.absolute())
+
+    def refresh_rules(self) -> None:
+        """When this returns, no daemon decides by the rules as they were before."""
+        began = time.monotonic()
+        try:
+            self._ask("refresh_rules")
+        except NotRunningError:
+            pass
+        except EdgefaceError:
+            time.sleep(max(0, began + RULES_VALID_SECONDS - time.monotonic()))
+
+    def run_job(
+        self, request: Message, on_step: Callable[[Step], None], cancel: Callable[[], None]
+    ) -> Message:
+        """If `on_step` raises, the job is cancelled. If that comes too late, its result stands."""
+        result, interruption = {}, None
+        try:
+            for said, content in self.converse(request | {"command": "job"}, COMPILING_SECONDS):
+                if content:
+                    result = unpack(content)
+                elif not interruption:
+                    try:
+                        on_step(Step(*said["step"]))
+                    except Exception as error:
+                        interruption = error
+                        cancel()
+        except CancelledError as cancelled:
+            raise interruption or cancelled from None
+        return result
 
     def speed(self, timeout: float = 60) -> dict[str, float]:
         """The milliseconds of each stage, timed in the daemon: a Pi has no room for a second."""

@@ -14,7 +14,9 @@ from edgeface.control.channel import Channel, HungUpError, Message
 
 log = logging.getLogger(__name__)
 
-type Reply = Message | tuple[Message, bytes]
+type Reply = Message | tuple[Message, bytes] | Callable[[Channel], None]
+"""A function sends its own replies, as it works."""
+
 type Answerer = Callable[[Message], Generator[Reply]]
 
 CALLER_SECONDS = 2.0  # for a caller to send its request, or to take an answer
@@ -78,7 +80,10 @@ class _Conversation(socketserver.StreamRequestHandler):
             try:
                 with closing(self.server.answer(channel.receive()[0])) as replies:
                     for reply in replies:
-                        channel.send(*reply) if isinstance(reply, tuple) else channel.send(reply)
+                        if callable(reply):
+                            reply(channel)
+                        else:
+                            channel.send(*reply if isinstance(reply, tuple) else [reply])
                 channel.send_end()
             except Exception as error:
                 channel.send_error(error)

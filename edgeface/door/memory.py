@@ -7,12 +7,15 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from edgeface.common.files import locked, private_folder
+from edgeface.common.files import fingerprint, private_folder
+from edgeface.config.file import Paths
 from edgeface.door.scenes import load_scenes, save_scenes
 from edgeface.door.worker import Worker
+from edgeface.errors import EdgefaceError
 from edgeface.recognition import adaptation, learning
 from edgeface.recognition.identity import Identifier, Probe
 from edgeface.recognition.learning import LearnedFace
+from edgeface.store import learned
 from edgeface.vision.scene import View
 
 log = logging.getLogger(__name__)
@@ -21,6 +24,7 @@ log = logging.getLogger(__name__)
 class Memory:
     def __init__(self, state: Path, refusal: Callable[[str], str | None]) -> None:
         self._state, self._refusal = state, refusal
+        self._paths = Paths(state, state / "model.onnx")
         self._writer = Worker("memory", live=True)
         self._teaching = threading.Lock()
         self._taught: tuple[object, ...] = ()
@@ -34,17 +38,16 @@ class Memory:
     def learn(self, identifier: Identifier, person: str, probes: Sequence[Probe]) -> None:
         self._later(partial(self._learn, identifier, person, probes))
         # Now, so that the next visitor does not wait for it. This also ages faces out.
-        self._later(partial(self.teach, identifier, is_on=True, even_so=True))
+        self._later(partial(self.teach, identifier, is_on=True, force=True))
 
-    def teach(self, identifier: Identifier, is_on: bool, even_so: bool = False) -> None:
-        """Bring `identifier` up to date with the files, which the owner may have reset."""
-        if not identifier.networks or not self._teaching.acquire(blocking=even_so):
+    def teach(self, identifier: Identifier, is_on: bool, force: bool = False) -> None:
+        """Bring `identifier` up to date with the store, which the owner may have reset."""
+        if not identifier.networks or not self._teaching.acquire(blocking=force):
             return
         try:
-            now = identifier, is_on, self._last_change()
-            if even_so or now != self._taught:
-                names = identifier.model.names if is_on else ()
-                adaptation.teach(identifier, {name: self._read(identifier, name) for name in names})
+            now = identifier, is_on, fingerprint(self._paths.database)
+            if force or now != self._taught:
+                adaptation.teach(identifier, self._read(identifier) if is_on else {})
                 self._taught = now
         finally:
             self._teaching.release()
@@ -56,22 +59,22 @@ class Memory:
         assert identifier.model.verification
         if not (face := adaptation.lesson(identifier, person, probes, time.time())):
             return
-        with locked(private_folder(self._state)):  # as an erasure is, which may have come first
-            faces = adaptation.with_lesson(self._read(identifier, person), face)
-            if faces and not self._refusal(person):
-                verifier = identifier.model.verification.verifier
-                learning.write(self._state, person, verifier.sha256, faces)
+        faces = adaptation.with_lesson(self._read(identifier).get(person, []), face)
+        if faces and not self._refusal(person):
+            content = learning.encode(faces, identifier.model.verification.verifier.sha256)
+            learned.write(self._paths, identifier.model, person, len(faces), content)
 
-    def _last_change(self) -> int:
-        try:
-            return learning.folder(self._state).stat().st_mtime_ns
-        except OSError:
-            return 0
-
-    def _read(self, identifier: Identifier, person: str) -> list[LearnedFace]:
+    def _read(self, identifier: Identifier) -> dict[str, list[LearnedFace]]:
         assert identifier.model.verification
-        faces = learning.read(self._state, person, identifier.model.verification.verifier.sha256)
-        return adaptation.still_valid(identifier, person, faces, time.time())
+        verifier, now = identifier.model.verification.verifier.sha256, time.time()
+        try:
+            stored = learned.read(self._paths, identifier.model)
+        except EdgefaceError:  # the enrolment still stands
+            return {}
+        return {
+            name: adaptation.still_valid(identifier, name, learning.decode(content, verifier), now)
+            for name, content in stored.items()
+        }
 
     def _later(self, work: Callable[[], None]) -> None:
         def attempt() -> None:

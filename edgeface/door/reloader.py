@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING
 from edgeface.common.files import fingerprint
 from edgeface.errors import EdgefaceError, InputError
 from edgeface.people.admission import Admission
-from edgeface.people.store import load_for_door
 
 if TYPE_CHECKING:
     from edgeface.door.pipeline import Pipeline
@@ -31,7 +30,7 @@ type Switch = Callable[[], None]
 class Reloader:
     """Loads replacements in the background, while the door goes on with the model it has.
 
-    Only `request` may be called from another thread than the frames'.
+    Only `request` and `try_model` may be called from another thread than the frames'.
     """
 
     def __init__(
@@ -68,6 +67,13 @@ class Reloader:
         """Done when the file, as it is from now on, has been adopted or refused."""
         self._requests.put(outcome := Future[None]())
         return outcome
+
+    def try_model(self, path: Path) -> None:
+        """Raises if the door could not run that file. It changes nothing."""
+        try:
+            self._try(*self._load(path))
+        except Exception as error:
+            raise EdgefaceError(explain(error)) from error
 
     def watch_file(self) -> None:
         before, self._seen = self._seen, fingerprint(self.path)
@@ -118,14 +124,24 @@ class Reloader:
 
     def _prepare(self) -> Switch:
         """All that is slow. What it returns is quick, and belongs on the frames' thread."""
+        from edgeface.model import artifact
+
+        admission = self._admission
+        is_own = bool(admission and admission.is_own(self.path))
+        if admission and is_own:
+            # A running door leaves a damaged file alone, as someone may still be copying it.
+            is_damaged = not self.model and self.path.is_file() and not artifact.is_whole(self.path)
+            admission.repair_model_file(is_damaged)
+        self._tried = self._seen = fingerprint(self.path)
         if not os.path.lexists(self.path):  # its last person was erased, so no template may stay
             return partial(self._use, None, None)
-        from edgeface.recognition.networks import load_networks
-
-        model = load_for_door(self.path, self._real_lock)
-        networks = load_networks(model, self.path.parent)
-        if self._admission:
-            self._admission.prepare(model)
+        model, networks = self._load(self.path)
+        if admission:
+            if is_own and not admission.has_stored(model):
+                self._try(model, networks)  # before it is imported
+            admission.prepare(model, is_own)
+            if is_own and fingerprint(self.path) != self._tried:  # the import has rewritten it
+                return self._prepare()
         if not (pipeline := self.pipeline):
             return partial(self._use, model, self._make_pipeline(model, networks))
         ready = pipeline.prepare(model, networks)
@@ -135,6 +151,19 @@ class Reloader:
             self._use(model, pipeline)
 
         return switch
+
+    def _load(self, path: Path) -> tuple[Model, Networks | None]:
+        from edgeface.model import artifact
+        from edgeface.recognition.networks import load_networks
+
+        model = artifact.load_for_door(path) if self._real_lock else artifact.load(path)
+        return model, load_networks(model, self.path.parent)
+
+    def _try(self, model: Model, networks: Networks | None) -> None:
+        if pipeline := self.pipeline:
+            pipeline.prepare(model, networks)
+        else:
+            self._make_pipeline(model, networks).close()
 
     def _use(self, model: Model | None, pipeline: Pipeline | None) -> None:
         if not pipeline:

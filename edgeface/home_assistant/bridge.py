@@ -16,11 +16,9 @@ from typing import Any
 import numpy as np
 
 from edgeface.audit.reports import Listener, Report
-from edgeface.common.files import fingerprint
 from edgeface.config.broker import SubscribeOptions, device_name, make_client
 from edgeface.config.settings import Config
 from edgeface.door.daemon import Daemon
-from edgeface.errors import EdgefaceError
 from edgeface.events import Denial, Kind
 from edgeface.home_assistant.commands import Commands
 from edgeface.home_assistant.discovery import (
@@ -28,11 +26,11 @@ from edgeface.home_assistant.discovery import (
     PERSON_PREFIX,
     Device,
     access_key,
+    entity_id,
     person_key,
 )
 from edgeface.locks.hardware import Bolt
 from edgeface.people.admission import Admission
-from edgeface.people.owner import Owner
 from edgeface.vision.portraits import encode
 
 log = logging.getLogger(__name__)
@@ -49,7 +47,7 @@ class Bridge(Listener):
         self, config: Config, device_id: str, daemon: Daemon, admission: Admission
     ) -> None:
         self.state = "connecting"
-        self._config, self._daemon = config, daemon
+        self._daemon, self._admission = daemon, admission
         settings = config.settings.mqtt
         assert settings
         self._device = Device(device_name(settings, daemon.simulated), device_id, config.settings)
@@ -63,8 +61,7 @@ class Bridge(Listener):
         self._started = self._closing = False
         self._answered = threading.Event()
         self._turn = threading.RLock()  # between the outbox's thread and paho's
-        self._people: tuple[str, ...] = ()
-        self._access_shown_for: object = None
+        self._people: dict[str, str] = {}
         self._states = {"unknown_visitor": "OFF"}
         self._announced: dict[str, str] = {}
         """The platform of each entity that Home Assistant may know of, by key."""
@@ -82,7 +79,8 @@ class Bridge(Listener):
         if event.event == (Kind.UNLOCKED if is_smart else Kind.GRANTED) and event.person:
             self._show("last_person", event.person)
             entered = datetime.fromtimestamp(report.time, UTC).isoformat(timespec="seconds")
-            self._show(person_key(event.person), entered)
+            if resident := self._admission.residents.get(event.person):
+                self._show(person_key(entity_id(resident)), entered)
         if report.pictures:  # first, so that an automation finds the right picture
             self._send("snapshot", report.pictures.jpegs[-1])
         if event.event == Kind.DENIED and event.reason in STRANGERS and not event.resembled:
@@ -114,22 +112,17 @@ class Bridge(Listener):
             self._show("door", {True: "ON", False: "OFF", None: UNKNOWN}[status.door_open])
         if settings.lock.is_smart:
             self._show("lock_problem", "ON" if status.lock_problem else "OFF")
+        residents = self._admission.residents
+        # While the rules cannot be read, nobody gets in, but everybody keeps their entities.
+        is_unknown = bool(status.people) and not residents
+        people = self._people if is_unknown else {entity_id(r): n for n, r in residents.items()}
         with self._turn:
-            if (status.people, settings) != (self._people, self._device.settings):
-                self._people, self._device = status.people, replace(self._device, settings=settings)
+            if (people, settings) != (self._people, self._device.settings):
+                self._people, self._device = people, replace(self._device, settings=settings)
                 self._announce()
-        self._mirror_access(status.model_checksum)
-
-    def _mirror_access(self, model_checksum: str | None) -> None:
-        sources = model_checksum, fingerprint(self._config.paths.rules)
-        if sources == self._access_shown_for:
-            return
-        self._access_shown_for, allowed = sources, set()
-        with suppress(EdgefaceError):  # unreadable rules let nobody in
-            people = Owner(self._config).people()
-            allowed = {person.name for person in people if not person.rule.revoked}
-        for name in self._people:
-            self._show(access_key(name), "ON" if name in allowed else "OFF")
+        allowed = {entity_id(each) for each in residents.values() if not each.rule.revoked}
+        for person in people:
+            self._show(access_key(person), "ON" if person in allowed else "OFF")
 
     def _show(self, key: str, state: str) -> None:
         with self._turn:

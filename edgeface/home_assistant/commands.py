@@ -8,10 +8,11 @@ from contextlib import suppress
 from edgeface.config.settings import Config
 from edgeface.door.daemon import Daemon
 from edgeface.events import Cause
-from edgeface.home_assistant.discovery import access_key
-from edgeface.people.admission import Admission, NotYoursError
+from edgeface.home_assistant.discovery import access_key, entity_id
+from edgeface.people.admission import Admission
 from edgeface.people.owner import Owner
-from edgeface.people.rules import MQTT
+from edgeface.rules.decisions import MQTT
+from edgeface.rules.errors import NotYoursError
 
 log = logging.getLogger(__name__)
 
@@ -62,10 +63,9 @@ class Commands:
                 self._give_back(person)
 
     def _person(self, key: str) -> str | None:
-        """Whose access switch this is."""
-        return next(
-            (name for name in self._daemon.status().people if access_key(name) == key), None
-        )
+        """The id of the person whose access switch this is."""
+        residents = self._admission.residents.values()
+        return next((each.id for each in residents if access_key(entity_id(each)) == key), None)
 
     def _give_back(self, person: str | None) -> None:
         """To one person or, after a suspension, to everyone."""

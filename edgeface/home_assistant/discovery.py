@@ -1,6 +1,6 @@
 """The one message from which Home Assistant learns of the door and its entities."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +8,7 @@ from edgeface.common.names import safe_id
 from edgeface.config.broker import device_topic
 from edgeface.config.settings import Settings
 from edgeface.events import Kind, Prompt
+from edgeface.people.admission import Resident
 
 PERSON_PREFIX = "person_"
 ACCESS_EVENTS = (
@@ -32,16 +33,16 @@ class Device:
     def topic(self, leaf: str) -> str:
         return device_topic(self.id, leaf)
 
-    def components(self, people: Iterable[str]) -> dict[str, Component]:
+    def components(self, people: Mapping[str, str]) -> dict[str, Component]:
         """By key. An entity's state is on the topic that ends in its key, and its commands on
-        the one that ends in `<key>/set`."""
+        the one that ends in `<key>/set`. `people` has each one's name, by their `entity_id`."""
         entities = self._own_entities()
-        for person in people:
+        for person, name in people.items():
             entities[person_key(person)] = _entity(
-                "sensor", f"{person} last entered", device_class="timestamp"
+                "sensor", f"{name} last entered", device_class="timestamp"
             )
             entities[access_key(person)] = _entity(
-                "switch", f"{person} access", icon="mdi:account-key"
+                "switch", f"{name} access", icon="mdi:account-key"
             )
         for key, entity in entities.items():
             entity["unique_id"] = f"edgeface_{self.id}_{key}"
@@ -94,9 +95,14 @@ def _entity(platform: str, name: str | None, **details: Any) -> Component:
     return {"platform": platform, "name": name, **details}
 
 
-def access_key(person: str) -> str:
-    return f"access_{safe_id(person)}"
+def entity_id(resident: Resident) -> str:
+    """Those whom the door knew before it had ids keep the entities that their names gave them."""
+    return safe_id(resident.old_name) if resident.old_name else resident.id
 
 
-def person_key(person: str) -> str:
-    return PERSON_PREFIX + safe_id(person)
+def access_key(entity: str) -> str:
+    return f"access_{entity}"
+
+
+def person_key(entity: str) -> str:
+    return PERSON_PREFIX + entity

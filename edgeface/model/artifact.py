@@ -103,7 +103,26 @@ def seal(proto: Any) -> bytes:
 
 def load(path: Path) -> Model:
     """Read a model, or say why the file is not one that can be trusted."""
-    return decode(_read(path), str(path))
+    return decode(read_file(path), str(path))
+
+
+def load_for_door(path: Path) -> Model:
+    return decode_for_door(read_file(path), str(path))
+
+
+def decode_for_door(content: bytes, label: str) -> Model:
+    """It refuses a model that may not drive a real lock."""
+    if (model := decode(content, label)).unfit_for_door:
+        raise InputError(
+            f"{label} may not drive a real lock: {model.unfit_for_door}. "
+            "Train one with the default settings, or try it with `edgeface run --simulate`."
+        )
+    return model
+
+
+def is_whole(path: Path) -> bool:
+    content = read_file(path)
+    return _checksum(content[:-DIGITS]) == content[-DIGITS:]
 
 
 def decode(content: bytes, label: str) -> Model:
@@ -142,7 +161,7 @@ def _checksum(covered: bytes) -> bytes:
     return hashlib.sha256(covered).hexdigest().encode()
 
 
-def _read(path: Path) -> bytes:
+def read_file(path: Path) -> bytes:
     try:
         size = path.stat().st_size
         if not path.is_file():

@@ -114,19 +114,6 @@ class Templates:
             tuple(self.conditions[i] for i in kept) if self.conditions else (),
         )
 
-    def with_owner(self, owner: int, vectors: Array) -> Self:
-        """With `vectors` in place of whatever `owner` had, and the others' as they are."""
-        kept, count = np.flatnonzero(self.owners != owner), len(vectors)
-        conditions: tuple[Condition, ...] = ()
-        if self.conditions:
-            conditions = (*(self.conditions[i] for i in kept), *[ANY_CONDITION] * count)
-        return self.of(
-            np.concatenate([self.vectors[kept], vectors]),
-            np.append(self.owners[kept], [owner] * count),
-            np.append(self.blocks[kept], [0] * count),
-            conditions,
-        )
-
 
 @dataclass(frozen=True, eq=False)
 class Verification:

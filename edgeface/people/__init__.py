@@ -1,1 +1,1 @@
-"""The household: names, rules, photos and the model, and all that an owner can do."""
+"""What the owner can see and do, and what the door asks before it opens."""

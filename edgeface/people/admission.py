@@ -1,142 +1,213 @@
-"""Whether someone who has been recognised may come in now."""
+"""Whether someone who has been recognised may come in now.
+
+The frames' thread reads no file: it asks a copy of the rules in memory. A command that changes them
+has the daemon read them again before it returns. If the daemon does not answer, the command waits
+until the copy is too old to be used.
+"""
 
 from __future__ import annotations
 
-import json
 import logging
-import os
+import math
+import threading
 import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
-from edgeface.common.files import write_private
+from edgeface.audit.names import Names
 from edgeface.config.file import Paths
-from edgeface.errors import EdgefaceError, InputError
+from edgeface.errors import EdgefaceError
 from edgeface.events import Denial
 from edgeface.people import clock
-from edgeface.people.faces import Inheritance, KeptFaces
-from edgeface.people.household import read_roster
-from edgeface.people.rulebook import Rulebook, read_rules
-from edgeface.people.rules import COMMAND_LINE, Rule
-from edgeface.people.state import is_restoring, state_lock
-from edgeface.people.store import ModelStore
+from edgeface.rules.errors import NotYoursError
+from edgeface.rules.history import History, merge
+from edgeface.rules.household import Household, Rule
+from edgeface.store import opening, suspension
+from edgeface.store.database import Contents, Seat, read
 
 if TYPE_CHECKING:
     from edgeface.model.model import Model
 
 log = logging.getLogger(__name__)
 
-SUSPENSION_VERSION = 1
 SUSPENDED = "Face entry is suspended. `edgeface suspend --undo` resumes it."
+READING_SECONDS = 5.0  # that the frames' thread waits for a fresh copy
+CLOCK_SECONDS = 5.0  # between two questions to the system, until it says that the clock is set
+SHUT_OUT = Rule(erased=True)
 
 
-class NotYoursError(InputError):
-    """Access was taken away by someone else than the one who would give it back."""
+class Resident(NamedTuple):
+    """One name in a model."""
+
+    id: str
+    rule: Rule
+
+    old_name: str | None
+    """What they were called when the door began to use ids, if they were here then."""
+
+
+@dataclass(frozen=True)
+class Rules:
+    residents: Mapping[str, Mapping[str, Resident]] = field(default_factory=dict)
+    """By a model's checksum, and then by name."""
+
+    suspended: bool = False
+    clock_is_set: bool = False
+    problem: str | None = None
+    read_at: float = -math.inf
 
 
 class Admission:
-    """Reads the rules afresh for each question, so a revocation holds as soon as it is saved."""
-
     def __init__(self, paths: Paths, trust_clock: bool = False) -> None:
-        self._paths = paths
-        self._clock_is_set = trust_clock
-        self._suspended_unsaved: set[str] = set()
-        self._model: Model | None = None
-        self._faces = KeptFaces(paths)
+        self.valid_seconds = 0.0
+        """How old a copy may be. It stays 0 in a daemon that commands cannot reach."""
 
-    def prepare(self, model: Model) -> None:
-        """Before a model is used: keep the faces of its people who have a rule. May be slow."""
+        self.unsaved = History()
+        """What another door has taken away, while that cannot be stored."""
+
+        self.on_refresh: Callable[[], None] = lambda: None
+        self._paths, self._rules = paths, Rules(clock_is_set=trust_clock)
+        self._checksum: str | None = None
+        self._models: dict[str, Mapping[str, Seat] | Model] = {}
+        """The one in use and the next. A model that is not the household's own is kept whole."""
+
+        self._ids: dict[str | None, dict[str, str]] = {}
+        self._made_from: object = None
+        self._suspended_unsaved: set[str] = set()
+        self._clock_asked_at = -math.inf
+        self._turn, self._reader = threading.Lock(), ThreadPoolExecutor(1, "rules")
+
+    def is_own(self, model_file: Path) -> bool:
+        """Any other was given with --model. The rules hold for it, but it is not imported."""
+        return model_file.resolve() == self._paths.model.resolve()
+
+    def has_stored(self, model: Model) -> bool:
+        with suppress(EdgefaceError):
+            return read(self._paths).model.get("checksum") == model.checksum
+        return False
+
+    def repair_model_file(self, is_damaged: bool) -> None:
+        with suppress(EdgefaceError, OSError):  # `problem` says what is wrong
+            opening.repair_model_file(self._paths, is_damaged)
+
+    def prepare(self, model: Model, is_own: bool = True) -> None:
+        """Before a model is used. One in the door's own file is imported, which may change it."""
+        seats = None
         try:
-            ModelStore(self._paths).sweep()
-            self.keep_faces(model)
+            contents = opening.current(self._paths, in_daemon=True) if is_own else read(self._paths)
+            seats = contents.roster if contents.model.get("checksum") == model.checksum else None
         except (EdgefaceError, OSError) as error:
             log.error("%s", error)
-
-    def keep_faces(self, model: Model | None) -> None:
-        paths = self._paths
-        if paths.rules.exists() or is_restoring(paths):
-            with state_lock(paths):
-                ModelStore(paths).keep_faces(read_rules(paths.rules), model)
-            if model:
-                from edgeface.people.remaking import remake_kept_faces
-
-                remake_kept_faces(paths, model)
-            self._faces.verify()  # read now, and not while someone waits at the door
-        if paths.model.exists():
-            read_roster(paths)  # cached for the site, which has no room to load a model
+        with self._turn:
+            in_use = {key: each for key, each in self._models.items() if key == self._checksum}
+            self._models, self._made_from = in_use | {model.checksum: seats or model}, None
+        self.refresh()
 
     def use(self, model: Model | None) -> None:
-        """The model whose names `refusal` is asked about."""
-        self._model = model
+        """The prepared model whose names `refusal` is asked about."""
+        self._checksum = model.checksum if model else None
 
     def refusal(self, name: str) -> Denial | None:
-        if self.is_suspended():
+        if time.monotonic() - self._rules.read_at >= self.valid_seconds:
+            try:
+                self._reader.submit(self._read).result(READING_SECONDS)
+            except TimeoutError:
+                return Denial.RULES_UNREADABLE
+        rules = self._rules
+        if rules.suspended:
             return Denial.SUSPENDED
-        try:
-            rules = self._rules_for(name)
-        except (EdgefaceError, OSError) as error:
-            log.error("%s", error)
+        if rules.problem:
             return Denial.RULES_UNREADABLE
-        if any(rule.revoked for rule in rules):
-            return Denial.REVOKED
-        schedules = [rule.schedule for rule in rules if rule.schedule]
-        if schedules and not self._clock_can_be_believed():
+        resident = self.residents.get(name)
+        rule = resident.rule if resident else SHUT_OUT
+        if rule.schedules and not rule.revoked and not rules.clock_is_set:
             return Denial.CLOCK_NOT_SET
-        time.tzset()  # the time zone may have been set since the daemon started
-        now = datetime.now()
-        return next(filter(None, (schedule.refusal_at(now) for schedule in schedules)), None)
+        return rule.refusal_at(datetime.now())
+
+    @property
+    def residents(self) -> Mapping[str, Resident]:
+        """Of the model in use, by name."""
+        return self._rules.residents.get(self._checksum or "", {})
+
+    def id_of(self, checksum: str | None, name: str | None) -> str | None:
+        """For the log, which may be a model or two behind."""
+        return self._ids.get(checksum, {}).get(name or "")
 
     def problem(self) -> str | None:
         """What is keeping people out who ought to get in."""
-        try:
-            rules = self._read_rules()
-            if self._model:
-                self._rules_for(self._model.names[0])
-        except (EdgefaceError, OSError) as error:
-            return str(error)
-        if any(rule.schedule for rule in rules) and not self._clock_can_be_believed():
+        rules = self._rules
+        if not rules.clock_is_set and any(each.rule.schedules for each in self.residents.values()):
             return "the clock is not synchronised, so people with hours or dates are refused"
-        return None
+        return rules.problem
 
     def is_suspended(self) -> bool:
-        return bool(self._suspended_unsaved) or os.path.lexists(self._paths.suspension)
-
-    def suspended_by(self) -> set[str]:
-        saved = {COMMAND_LINE} if os.path.lexists(self._paths.suspension) else set()
-        with suppress(OSError, ValueError, LookupError, TypeError):  # version 0 was an empty file
-            saved = set(map(str, json.loads(self._paths.suspension.read_bytes())["by"])) or saved
-        return saved | self._suspended_unsaved
+        return self._rules.suspended
 
     def suspend(self, by: str) -> None:
         """Raises OSError if this cannot be saved; it then lasts until the daemon ends."""
         self._suspended_unsaved.add(by)
-        with state_lock(self._paths):
-            stored = {"version": SUSPENSION_VERSION, "by": sorted(self.suspended_by())}
-            try:
-                write_private(self._paths.suspension, json.dumps(stored).encode())
-            except OSError:  # an empty file fits on a full disk, and counts as the owner's
-                os.close(os.open(self._paths.suspension, os.O_CREAT | os.O_TRUNC, 0o600))
-        self._suspended_unsaved.clear()
+        try:
+            suspension.suspend(self._paths, by)
+            self._suspended_unsaved.discard(by)
+        finally:
+            self.refresh()
 
     def resume(self, only_by: str | None = None) -> None:
-        with state_lock(self._paths):
-            if only_by and self.suspended_by() - {only_by}:
-                raise NotYoursError("Face entry was suspended elsewhere, so it stays suspended.")
-            self._paths.suspension.unlink(missing_ok=True)
+        if only_by and self._suspended_unsaved - {only_by}:
+            raise NotYoursError("Face entry was suspended elsewhere, so it stays suspended.")
         self._suspended_unsaved.clear()
+        suspension.resume(self._paths, only_by)
+        self.refresh()
 
-    def _read_rules(self) -> Rulebook:
-        if is_restoring(self._paths):
-            raise EdgefaceError("A backup is half restored. `edgeface people` finishes that.")
-        return read_rules(self._paths.rules)
+    def refresh(self) -> None:
+        """Read the rules again. Not on the frames' thread."""
+        self._read()
+        self.on_refresh()
 
-    def _rules_for(self, name: str) -> list[Rule]:
-        rules, model, faces = self._read_rules(), self._model, self._faces
-        files = faces.files()
-        showing = faces.showing(model, name) if files and model and name in model.names else {}
-        return [rules[name], *Inheritance(rules, files).inherited(name, showing)]
+    def _read(self) -> None:
+        with self._turn:
+            began, residents, problem = time.monotonic(), self._rules.residents, None
+            try:
+                contents = read(self._paths)
+                if (source := (contents.local.get("revision"), self.unsaved)) != self._made_from:
+                    residents = {key: self._resolve(contents, key) for key in self._models}
+                    self._made_from = source
+            except (EdgefaceError, OSError) as error:
+                residents, problem, self._made_from = {}, str(error), None
+                if problem != self._rules.problem:
+                    log.error("%s", error)
+            suspended = bool(self._suspended_unsaved or suspension.suspended_by(self._paths))
+            needs_clock = any(
+                r.rule.schedules for each in residents.values() for r in each.values()
+            )
+            clock_is_set = self._rules.clock_is_set or (needs_clock and self._ask_clock())
+            time.tzset()  # the time zone may have been set since the daemon started
+            self._rules = Rules(residents, suspended, clock_is_set, problem, began)
 
-    def _clock_can_be_believed(self) -> bool:
-        self._clock_is_set = self._clock_is_set or clock.is_synchronised()
-        return self._clock_is_set
+    def _resolve(self, contents: Contents, checksum: str) -> dict[str, Resident]:
+        seats, history, household = self._models[checksum], contents.history, contents.household
+        if not isinstance(seats, Mapping):
+            draft, seats = opening.preview(self._paths, seats)
+            history, household = draft.history, draft.household
+        if self.unsaved.changes:
+            household = Household(merge(history, self.unsaved))
+        names, residents = Names(old=contents.local.get("old_names", {})), {}
+        for name, seat in seats.items():
+            if record := household.by_id.get(seat.person):
+                rule = household.rule_for(record) if record.is_resident else SHUT_OUT
+                old_name = next(iter(names.old_names_of(record.ids)), None)
+                residents[name] = Resident(record.id, rule, old_name)
+        ids = {name: resident.id for name, resident in residents.items()}
+        self._ids = dict([*self._ids.items()][-3:]) | {checksum: ids}
+        return residents
+
+    def _ask_clock(self) -> bool:
+        if time.monotonic() - self._clock_asked_at < CLOCK_SECONDS:
+            return clock.TIMESYNCD_MARK.exists()
+        self._clock_asked_at = time.monotonic()
+        return clock.is_synchronised()

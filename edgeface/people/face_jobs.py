@@ -1,180 +1,111 @@
-"""The jobs that change a person in the model: enrolling, removing a photo, and renaming.
+"""The jobs that change a person in the model: enrolling, removing a photo, renaming and erasing.
 
 A running daemon does them, as a Pi has no room for a second copy of Numba and the networks. So each
-is a request and a stream of messages, whichever process does it.
+is a request and a reply of plain data, whichever process does it.
 """
 
 from __future__ import annotations
 
-import queue
-import threading
-from collections import defaultdict
-from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from edgeface.audit.store import record_change
 from edgeface.common.heap import return_memory
-from edgeface.common.progress import Progress
-from edgeface.common.text import counted
-from edgeface.config.settings import Config
-from edgeface.control.channel import HungUpError, Message
-from edgeface.errors import InputError
-from edgeface.people.camera_enrolment import Camera, enrol_at_camera
-from edgeface.people.enrolment import Enroller, remove_photo
-from edgeface.people.household import read_roster
-from edgeface.people.renaming import rename
-from edgeface.people.rulebook import decode_schedule
-from edgeface.people.store import ModelStore
+from edgeface.control.channel import Message
+from edgeface.control.jobs import Job, Step, running
+from edgeface.enrolment.camera import Camera
+from edgeface.enrolment.enroller import Enroller, remove_photo
+from edgeface.errors import EdgefaceError
+from edgeface.rules import decisions
+from edgeface.rules.errors import ErasedMeanwhileError
+from edgeface.rules.history import History, Kind
+from edgeface.rules.household import Record
+from edgeface.rules.schedule import Schedule
+from edgeface.store.draft import Draft
+from edgeface.store.opening import changing
+from edgeface.store.saving import save
 
 if TYPE_CHECKING:
-    from edgeface.recognition.verdicts import FileVerdict
-
-type Answer = tuple[Message, bytes]
-type Send = Callable[..., None]
+    from edgeface.config.settings import Config
 
 
-class Verdict(NamedTuple):
-    """What became of one file. See `recognition.verdicts`, which loads Numba."""
-
-    file: Path
-    outcome: str
-    remark: str
-    used: bool
-    jpeg: bytes
-
-
-@dataclass(frozen=True)
-class Outcome:
-    lines: list[str]
-    """What to tell the owner."""
-
-    verdicts: list[Verdict]
-    name: str = ""
-    faces: int = 0
-
-
-class RefusedFacesError(InputError):
-    def __init__(self, said: Message, verdicts: list[Verdict], candidates: list[list[bytes]]):
-        super().__init__(said["text"])
-        self.problem: str = said["problem"]
-        self.is_another_face: bool = said["is_another_face"]
-        self.verdicts, self.candidates = verdicts, candidates
-
-
-def perform(request: Message, config: Config, camera: Camera) -> Generator[Answer]:
-    """Do a job on a thread of its own. Closing this cancels it at its next message."""
-    answers: queue.SimpleQueue[Answer | Exception | None] = queue.SimpleQueue()
-    is_abandoned = threading.Event()
-
-    def send(message: Message, content: bytes = b"") -> None:
-        if is_abandoned.is_set():
-            raise HungUpError
-        answers.put((message, content))
-
-    def work() -> None:
-        try:
-            _do(request, config, camera, send)
-        except Exception as error:
-            answers.put(error)
-        finally:
-            return_memory()
-            answers.put(None)
-
-    (worker := threading.Thread(target=work, name="faces", daemon=True)).start()
+def perform(
+    request: Message, config: Config, camera: Camera, on_step: Callable[[Step], None]
+) -> Message:
+    """The reply has `lines` to tell the owner."""
+    paths, kind = config.file.paths(), request["kind"]
     try:
-        while answer := answers.get():
-            if isinstance(answer, Exception):
-                raise answer
-            yield answer
+        with running(
+            paths.state, request["id"], kind, request["name"], request["by"], on_step
+        ) as job:
+            if kind == "enrol":
+                return _enrol(request, config, camera, job)
+            with changing(paths, job) as draft:
+                record = draft.household.by_id[request["person"]]
+                if record.erased and kind != "erase":
+                    raise ErasedMeanwhileError(record.name)
+                change = {"remove_photo": _remove_photo, "rename": _rename, "erase": _erase}[kind]
+                return {"lines": change(draft, record, request)}
     finally:
-        is_abandoned.set()
-        worker.join()
+        return_memory()
 
 
-def follow(
-    answers: Iterable[Answer],
-    progress: Progress,
-    on_advice: Callable[[str], None],
-    restore_paths: Callable[[str], str],
-) -> Outcome:
-    """The asking end. `restore_paths` turns the names of staged copies back into the user's."""
-    verdicts, candidates, outcome = [], defaultdict(list), Outcome([], [])
-    for message, jpeg in answers:
-        match message:
-            case {"progress": [task, done, total]}:
-                progress(task, done, total)
-            case {"advice": advice}:
-                on_advice(advice)
-            case {"verdict": [file, kind, remark, used]}:
-                verdicts.append(Verdict(Path(restore_paths(file)), kind, remark, used, jpeg))
-            case {"candidate": number}:
-                candidates[number].append(jpeg)
-            case {"refused": said}:
-                said |= {key: restore_paths(said[key]) for key in ("text", "problem")}
-                raise RefusedFacesError(said, verdicts, list(candidates.values()))
-            case {"lines": lines, **rest}:
-                name, faces = rest.get("name", ""), rest.get("faces", 0)
-                outcome = Outcome(list(map(restore_paths, lines)), verdicts, name, faces)
-    return outcome
+def _enrol(request: Message, config: Config, camera: Camera, job: Job) -> Message:
+    limits = request["schedule"] and Schedule.decode(**request["schedule"])
+    enroller = Enroller(config, job, request["name"], request["by"], limits, request["replace"])
+    if "files" in request:
+        return enroller.from_files(list(map(Path, request["files"])), "photos")
+    if "visit" in request:
+        return enroller.from_visit(request["visit"])
+    return enroller.from_camera(camera)
 
 
-def _do(request: Message, config: Config, camera: Camera, send: Send) -> None:
-    store, name = ModelStore(config.paths), request["name"]
-    match request:
-        case {"remove": photo}:
-            said = remove_photo(store, name, photo)
-            _record(config, request, "photo_removed", photo)
-            send({"lines": [said]})
-        case {"was": old}:
-            with store.claim():
-                rename(store, old, name)
-                _record(config, request, "renamed", f"was {old}")
-                store.activate()
-        case _:
-            _enrol(request, config, camera, send)
+def _remove_photo(draft: Draft, record: Record, request: Message) -> list[str]:
+    said = remove_photo(draft, record, request["photo"])
+    problems = save(draft)
+    _log(draft, request, "photo_removed", record, request["photo"])
+    return [said, *problems]
 
 
-def _enrol(request: Message, config: Config, camera: Camera, send: Send) -> None:
-    from edgeface.recognition.enrolment import AnotherFaceError, EnrolmentError
-
-    def progress(task: str, done: int, total: int) -> None:
-        send({"progress": [task, done, total]})
-
-    schedule = request["schedule"] and decode_schedule(**request["schedule"])
-    store, name, by = ModelStore(config.paths), request["name"], request["by"]
-    enroller = Enroller(store, name, by, schedule, request["replace"], progress)
-    try:
-        if "files" in request:
-            source, done = "photos", enroller.from_files(list(map(Path, request["files"])))
-        elif "visit" in request:
-            source, done = f"visit {request['visit']}", enroller.from_visit(request["visit"])
-        else:
-            source = "the camera"
-            done = enrol_at_camera(enroller, camera, config, lambda text: send({"advice": text}))
-    except EnrolmentError as error:
-        _send_verdicts(error.verdicts, send)
-        for number, jpegs in enumerate(error.candidates):
-            for jpeg in jpegs:
-                send({"candidate": number}, jpeg)
-        said = {"text": str(error), "problem": error.problem}
-        send({"refused": said | {"is_another_face": isinstance(error, AnotherFaceError)}})
-    else:
-        limits = f"; {schedule}" if schedule else ""
-        _record(config, request, "enrolled", f"{counted(done.faces, 'face')} from {source}{limits}")
-        _send_verdicts(done.verdicts, send)
-        send({"lines": done.lines, "name": enroller.name, "faces": done.faces})
+def _rename(draft: Draft, record: Record, request: Message) -> list[str]:
+    draft.add(decisions.rename(draft.household, record, request["new"]))
+    problems = save(draft)
+    _log(draft, request, "renamed", draft.household.by_id[record.id], f"was {record.name}")
+    return problems
 
 
-def _send_verdicts(verdicts: Sequence[FileVerdict], send: Send) -> None:
-    for each in verdicts:
-        send({"verdict": [str(each.file), each.outcome, each.remark, each.used]}, each.jpeg)
+def _erase(draft: Draft, record: Record, request: Message) -> list[str]:
+    from edgeface.recognition.templates import same_person
+
+    household, faces = draft.household, draft.faces_of(record)
+    # The face may also be here under a name that a model has left out.
+    records = [record] + [
+        other
+        for other in household.living
+        if other is not record
+        and not (other.is_resident and record.is_resident)
+        and any(same_person(face, theirs) for face in faces for theirs in draft.faces_of(other))
+    ]
+    ids = {person for each in records for person in each.ids}
+    bonds = [
+        bond
+        for other in household.living
+        for bond in other.standing(Kind.LIKENESS)
+        if bond.value["face"] and bond.value["to"] in ids
+    ]
+    erasures = (decisions.erase(household, each, request["by"]) for each in records)
+    draft.add(*erasures, History.of(replacing=bonds))
+    draft.chores["other_models"] = request["other_models"]
+    problems = save(draft)
+    for each in records:
+        _log(draft, request, "erased", each, "not complete" if problems else None)
+    names = " and ".join(each.name for each in records)
+    if problems:
+        raise EdgefaceError(f"{names} is erased, but not every copy. {' '.join(problems)}")
+    return [f"Erased {names}: the templates, the photos, and the snapshots that show them."]
 
 
-def _record(config: Config, request: Message, what: str, detail: str) -> None:
+def _log(draft: Draft, request: Message, what: str, record: Record, detail: str | None) -> None:
     """Here, since the asking end may be gone by now."""
-    record_change(config.paths.audit_log, request["by"], what, request["name"], detail)
-    with suppress(InputError):
-        read_roster(config.paths)  # cached, so that no reader has to load the model
+    record_change(draft.paths.audit_log, request["by"], what, record.name, record.id, detail)

@@ -1,56 +1,63 @@
 """Everything that an owner can see and do. The command line, the site and Home Assistant call it.
 
-Reading loads neither NumPy nor OpenCV. Each change leaves a row in the audit log, with its maker.
+Reading, revoking and scheduling load neither NumPy nor OpenCV. Each change leaves a row in the
+audit log, with its maker.
 """
 
+from __future__ import annotations
+
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, suppress
-from dataclasses import replace
-from functools import cached_property
+from contextlib import contextmanager, suppress
+from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from edgeface.audit import export, visits
 from edgeface.audit import store as audit
+from edgeface.audit.names import Names
 from edgeface.audit.visits import Visit, VisitFilter, VisitPage
-from edgeface.common.names import check_name, find_name, name_key, near_names, require_name
+from edgeface.common.names import check_name, near_names
 from edgeface.common.progress import Progress, silent
-from edgeface.config.settings import Config
+from edgeface.config.file import CheckedConfig
+from edgeface.control import jobs
 from edgeface.control.channel import Message
-from edgeface.control.client import COMPILING_SECONDS, DaemonClient, NotRunningError
+from edgeface.control.client import DaemonClient, NotRunningError
+from edgeface.control.jobs import Job, JobStatus, Step
 from edgeface.control.status import Status
+from edgeface.enrolment.outcome import Enrolled, PhotoVerdict, RefusedFacesError
 from edgeface.errors import EdgefaceError
-from edgeface.people import access, erasure, peers
-from edgeface.people.admission import SUSPENDED, Admission
-from edgeface.people.camera_enrolment import camera_without_daemon
-from edgeface.people.face_jobs import Outcome, follow, perform
-from edgeface.people.household import Person, Roster, read_roster, roll_call
-from edgeface.people.photos import Photo, folders_of, photo_folders, photos_of
-from edgeface.people.renaming import check_rename
-from edgeface.people.rulebook import Rulebook, encode_schedule, read_rules
-from edgeface.people.rules import COMMAND_LINE, Schedule
-from edgeface.people.staging import staged
-from edgeface.people.state import is_restoring, state_lock
-from edgeface.people.store import ModelStore, usable_model
+from edgeface.people.directory import Directory
+from edgeface.people.person import Person, Photo
+from edgeface.rules import decisions
+from edgeface.rules.decisions import COMMAND_LINE
+from edgeface.rules.history import Change, History, Kind, new_id
+from edgeface.rules.household import Household, Record
+from edgeface.rules.schedule import Schedule
+from edgeface.store import learned, opening, peers, suspension
+from edgeface.store.database import read, transaction
+from edgeface.store.names_in_log import names_in_log
 
 if TYPE_CHECKING:
-    from edgeface.people.camera_enrolment import FeedOpener
+    from edgeface.config.settings import Config
+    from edgeface.enrolment.camera import FeedOpener
+
+CONFIRMATION_SECONDS, POLL_SECONDS = 1.5, 0.02
 
 
 class Owner:
     """Cheap to make: use one for a command or a request. `by` names whoever acts."""
 
-    def __init__(self, config: Config, by: str = COMMAND_LINE) -> None:
-        self.config, self.by = config, by
-        self._paths, self._daemon = config.paths, DaemonClient(config.paths.socket)
+    def __init__(self, config: Config | CheckedConfig, by: str = COMMAND_LINE) -> None:
+        self.by, self._given = by, config
+        self.paths = config.file.paths()
+        self._daemon = DaemonClient(self.paths.socket)
+        self.job_id = jobs.new_job_id()
+        """Of the job that it is running, or will run next."""
 
     @cached_property
-    def store(self) -> ModelStore:
-        """Of the model in use: a daemon that was started with --model has another."""
-        status = self._status_at_first
-        if status and status.model and self._paths == self.config.file.paths():
-            return ModelStore(replace(self._paths, model=Path(status.model)))
-        return ModelStore(self._paths)
+    def config(self) -> Config:
+        return self._given.load() if isinstance(self._given, CheckedConfig) else self._given
 
     # Seeing
 
@@ -64,75 +71,115 @@ class Owner:
             problem = self._daemon.status().rules_problem
         except NotRunningError:
             return (
-                f"Saved in {self._paths.state}, for a daemon on this machine; none is running now."
+                f"Saved in {self.paths.state}, for a daemon on this machine; none is running now."
             )
         except EdgefaceError as error:
-            return f"Saved in {self._paths.state}. {error}"
+            return f"Saved in {self.paths.state}. {error}"
         return "The running door has it" + (f", but {problem.rstrip('.')}." if problem else ".")
 
     def is_suspended(self) -> bool:
-        return Admission(self._paths).is_suspended()
+        return bool(suspension.suspended_by(self.paths))
 
-    def people(self, need_model: bool = False) -> list[Person]:
-        rules, paths = self._rules(), self.store.paths
-        roster = read_roster(paths) if need_model or paths.model.exists() else {}
-        return list(roll_call(paths, rules, roster))
+    def is_behind(self) -> bool:
+        """Whether the next call must first take in new files, which may load NumPy."""
+        return opening.is_behind(self.paths, read(self.paths))
+
+    def people(self) -> list[Person]:
+        directory = self._directory()
+        if not self._other_model:
+            opening.check_model_file(self.paths, directory.contents)
+        return directory.everyone()
 
     def person(self, name: str, new: bool = False) -> Person:
-        """With `new`, the name need not be known yet."""
-        return self._person(self.spelling(name) if new else self.known_name(name))
+        """With `new`, a name that nobody has gives a person with no id."""
+        directory = self._directory()
+        if new and not directory.household.named(name):
+            return Person("", check_name(name))
+        return directory.describe(directory.find(name))
+
+    def person_with_id(self, person: str) -> Person | None:
+        directory = self._directory()
+        record = directory.household.by_id.get(person)
+        return directory.describe(record) if record else None
 
     def similar_names(self, name: str) -> list[str]:
         """Those that differ from this one only by accents or punctuation."""
-        ruled = [rule.name for rule in self._rules() if rule.restricts]
-        return near_names(name, {name_key(n): n for n in [*ruled, *self._roster()]}.values())
+        return near_names(name, (r.name for r in self._directory().household.living if r.is_listed))
 
-    def doors_behind(self, name: str) -> list[str]:
-        """The doors that this one was synced with, and that lack this person's revocation."""
-        return peers.lacking(self._paths, self._rules()[name])
+    def confirmations(self, person: Person, wait: bool = False) -> dict[str, bool]:
+        """Whether each synced door is known to have all that restricts this person."""
+        deadline = time.monotonic() + CONFIRMATION_SECONDS
+        while True:
+            contents = read(self.paths)
+            confirmed = peers.confirmations(contents, person.id)
+            is_awaited = any(not confirmed[door] for door in peers.keys(contents) if confirmed)
+            is_relayed = wait and is_awaited and self._status and self._status.mqtt == "connected"
+            if not is_relayed or time.monotonic() > deadline:
+                return confirmed
+            time.sleep(POLL_SECONDS)
 
     def photos(self, name: str) -> list[Photo]:
-        return list(map(Photo.at, photos_of(self._paths, self.known_name(name))))
+        directory = self._directory()
+        return directory.photos(directory.find(name))
+
+    def names_in_log(self) -> Names:
+        with suppress(EdgefaceError):  # the log can be read though the household is damaged
+            return names_in_log(opening.current(self.paths))
+        return Names()
 
     def visits(
         self, wanted: VisitFilter | None = None, before: int | None = None, limit: int = 30
     ) -> VisitPage:
-        return visits.read_page(self._paths, wanted or VisitFilter(), before, limit)
+        wanted = wanted or VisitFilter()
+        return visits.read_page(self.paths, self.names_in_log(), wanted, before, limit)
 
     def visit(self, number: int) -> Visit:
-        return visits.read_visit(self._paths, number)
+        return visits.read_visit(self.paths, self.names_in_log(), number)
 
     def visits_csv(self, wanted: VisitFilter | None = None) -> Iterator[bytes]:
-        return export.csv_chunks((wanted or VisitFilter()).search(self._paths))
+        return export.csv_chunks((wanted or VisitFilter()).search(self.paths, self.names_in_log()))
 
-    # Access
+    # Access. None of this waits for a job.
 
     def revoke(self, name: str) -> Person:
-        access.revoke(self.store, name := self.known_name(name), self.by)
-        self.record("revoked", name)
-        return self._person(name)
+        """A former name will do, as they may have been renamed a moment ago."""
+        return self._decide(name, "revoked", lambda _, record: decisions.revoke(record, self.by))
 
     def reinstate(self, name: str, only_by: str | None = None) -> Person:
         """With `only_by`, NotYoursError unless every revocation was that one's."""
-        access.reinstate(self.store, name := self.known_name(name), only_by)
-        self.record("reinstated", name)
-        return self._person(name)
+        return self._decide(name, "reinstated", partial(decisions.reinstate, only_by=only_by))
 
     def schedule(self, name: str, schedule: Schedule, new: bool = False) -> Person:
-        name = self.spelling(name) if new else self.known_name(name)
-        access.schedule(self.store, name, schedule)
-        self.record("scheduled", name, str(schedule))
-        return self._person(name)
+        """With `new`, they need not be enrolled yet."""
+
+        def decide(household: Household, record: Record) -> History:
+            return decisions.schedule(household, record, schedule)
+
+        return self._decide(name, "scheduled", decide, str(schedule), new)
 
     def suspend(self) -> None:
-        Admission(self._paths).suspend(self.by)
+        suspension.suspend(self.paths, self.by)
+        self._daemon.refresh_rules()
         self.record("suspended")
 
     def resume(self, only_by: str | None = None) -> None:
-        Admission(self._paths).resume(only_by)
+        suspension.resume(self.paths, only_by)
+        self._daemon.refresh_rules()
         self.record("resumed")
 
-    # Faces
+    # Jobs. Each raises CancelledError if it is cancelled before it saves.
+
+    def jobs(self) -> list[JobStatus]:
+        """Those that are running, whoever started them."""
+        return jobs.running_jobs(self.paths.state)
+
+    def follow(self, job_id: str, cancel: bool = False) -> Iterator[JobStatus]:
+        """Its status at each step. The last one says how it ended."""
+        return jobs.follow(self.paths.state, job_id, cancel)
+
+    def cancel(self) -> None:
+        """This owner's own job, from another thread or a signal handler."""
+        jobs.ask_to_cancel(self.paths.state, self.job_id)
 
     def enrol_photos(
         self,
@@ -143,20 +190,20 @@ class Owner:
         replace: bool = False,
         progress: Progress = silent,
         opened: Mapping[Path, IO[bytes]] | None = None,
-    ) -> Outcome:
+    ) -> Enrolled:
         """Like the other two, it raises RefusedFacesError if the faces will not do.
 
         `opened` has the files, if this process can no longer open them itself.
         """
-        request = self._enrolment(name, schedule, replace)
-        with staged(self._paths, files, opened, bool(self.status())) as (copies, restore_paths):
-            request["files"] = list(map(str, copies))
-            return self._face_job(request, progress=progress, restore_paths=restore_paths)
+        from edgeface.enrolment.staging import staged
+
+        with staged(self.paths, files, opened, self._is_daemon_answering()) as (copies, own_paths):
+            return self._enrol(name, schedule, replace, progress, own_paths, files=copies)
 
     def enrol_visit(
         self, name: str, number: int, *, schedule: Schedule | None = None, replace: bool = False
-    ) -> Outcome:
-        return self._face_job(self._enrolment(name, schedule, replace) | {"visit": number})
+    ) -> Enrolled:
+        return self._enrol(name, schedule, replace, silent, str, visit=number)
 
     def enrol_camera(
         self,
@@ -166,42 +213,89 @@ class Owner:
         schedule: Schedule | None = None,
         replace: bool = False,
         on_advice: Callable[[str], None] = lambda advice: None,
-        open_feed: "FeedOpener | None" = None,
-    ) -> Outcome:
+        open_feed: FeedOpener | None = None,
+    ) -> Enrolled:
         """`on_advice` is called at least once a second, and cancels by raising."""
-        request = self._enrolment(name, schedule, replace)
-        return self._face_job(request, source, open_feed, on_advice=on_advice)
+
+        def advise(text: str, done: int, total: int) -> None:
+            if not total and text != jobs.SAVING:
+                on_advice(text)
+
+        return self._enrol(name, schedule, replace, advise, str, source=source, open_feed=open_feed)
 
     def remove_photo(self, name: str, photo: str) -> str:
-        [said] = self._face_job(
-            {"name": self.known_name(name), "by": self.by, "remove": photo}
-        ).lines
+        return " ".join(self._change("remove_photo", name, photo=photo))
+
+    def rename(self, old: str, new: str) -> Person:
+        self._change("rename", old, new=check_name(new))
+        return self.person(new)
+
+    def erase(self, name: str, progress: Progress = silent) -> list[str]:
+        """Delete their templates and pictures, for good. Says what was done."""
+        directory = self._directory()
+        record, others = directory.find(name), [*filter(None, [self._other_model])]
+        # If there is anything to wait for, they are shut out first.
+        if not record.erased and (others or self.jobs()):
+            self._decide(name, None, lambda _, record: decisions.revoke(record, self.by))
+        for job in self.jobs():
+            if job.kind == "enrol" and job.person == record.name:
+                jobs.ask_to_cancel(self.paths.state, job.id)
+        request = {"person": record.id, "other_models": others}
+        try:
+            return self._run("erase", record.name, progress, request)["lines"]
+        finally:
+            if others:
+                opening.activate(self.paths)
+
+    def backup(self, file: IO[bytes], progress: Progress = silent) -> list[str]:
+        """Write the archive to an empty file that is open for reading too. Says what it holds."""
+        from edgeface.moving.backup import write_backup
+
+        with self.job("backup", progress) as job:
+            said = write_backup(self.config.file, file, job)
+        self.record("backed_up")
         return said
+
+    def restore(
+        self, file: IO[bytes], same_camera: bool, dry_run: bool = False, progress: Progress = silent
+    ) -> list[str]:
+        """Merge a backup in, and say who then gets in. The caller restores the config."""
+        from edgeface.moving.archive import Archive
+        from edgeface.moving.restoring import restore
+
+        with self.job("restore", progress) as job:
+            said = restore(self.paths, archive := Archive(file), same_camera, job, dry_run)
+        if not dry_run:
+            self._daemon.refresh_rules()
+            self.record("restored", detail=f"the backup of {archive.made}")
+        return said
+
+    @contextmanager
+    def job(self, kind: str, progress: Progress = silent) -> Iterator[Job]:
+        """For work that is done in this process."""
+        try:
+            with jobs.running(
+                self.paths.state, self.job_id, kind, None, self.by, lambda step: progress(*step)
+            ) as job:
+                yield job
+        finally:
+            self.job_id = jobs.new_job_id()
+
+    # The door
 
     def forget_learned(self, name: str | None = None) -> None:
         """Drop the templates learned from this person's visits, or from everyone's."""
-        from edgeface.recognition import learning
+        directory = self._directory()
+        record = directory.find(name) if name else None
+        learned.forget(self.paths, record.ids if record else learned.counts(self.paths))
+        self.record("learning_reset", record)
 
-        learning.forget(self._paths.state, name := name and self.known_name(name))
-        self.record("learning_reset", name)
-
-    def rename(self, old: str, new: str) -> Person:
-        old, new = self.known_name(old), check_name(new)
-        check_rename(self.store.paths, self._rules(), self._roster(), old, new)
-        self._face_job({"name": new, "by": self.by, "was": old})
-        return self._person(new)
-
-    def erase(self, name: str) -> list[str]:
-        """Revoke them, and delete their templates and pictures. Says what was done."""
-        name = self.known_name(name)
-        detail: str | None = "not complete"
-        try:
-            done, detail = erasure.erase(self._all_stores(), name, self.by), None
-        finally:
-            self.record("erased", name, detail)
-        return done
-
-    # The door
+    def forget_door(self, door: str) -> None:
+        """Stop obeying a synced door's messages, and waiting for its confirmations."""
+        self._directory()
+        peers.forget(self.paths, door)
+        self._daemon.refresh_rules()
+        self.record("door_forgotten", detail=door)
 
     def confirm_scene(self) -> None:
         self._daemon.confirm_scene()
@@ -212,99 +306,106 @@ class Owner:
         self.config = self.config.override(**values)
         self.record("settings", detail=", ".join(f"{key} = {values[key]}" for key in values))
 
-    def backup(self, file: IO[bytes]) -> list[str]:
-        """Write the archive to an empty file that is open for reading too. Says what it holds."""
-        from edgeface.people.backup import write_backup
-
-        said = write_backup(self.config.file, self.store, file)
-        self.record("backed_up")
-        return said
-
-    def restore(self, file: IO[bytes], same_camera: bool) -> list[str]:
-        """Replace the household with a backup's. The config is the caller's to restore."""
-        from edgeface.people.archive import Archive
-        from edgeface.people.restoring import restore
-
-        said = restore(self.store, archive := Archive(file), same_camera)
-        self.record("restored", detail=f"the backup of {archive.made}")
-        names = ", ".join(person.name for person in self.people() if person.in_model)
-        if self.is_suspended():
-            said.append(SUSPENDED)
-        return [f"People: {names or 'nobody'}", *said]
-
-    def record(self, what: str, person: str | None = None, detail: str | None = None) -> None:
+    def record(
+        self, what: str, person: Person | Record | None = None, detail: str | None = None
+    ) -> None:
         """A row in the audit log."""
-        audit.record_change(self._paths.audit_log, self.by, what, person, detail)
-        self._roster()  # cached now, so that no reader has to load the model
-
-    def known_name(self, name: str) -> str:
-        """As the door spells it. InputError if nobody is called so."""
-        names = self._names()
-        if not find_name(name, names):
-            for path in {path for store in self._all_stores() for path in store.files()}:
-                if path != self.store.paths.model and (model := usable_model(path)):
-                    names += model.names
-        return require_name(name, names)
-
-    def spelling(self, name: str) -> str:
-        """As the door spells it or, for someone new, as it will."""
-        return find_name(name, [*self._roster(), *photo_folders(self._paths)]) or check_name(name)
+        name, person_id = (person.name, person.id) if person else (None, None)
+        audit.record_change(self.paths.audit_log, self.by, what, name, person_id, detail)
 
     @cached_property
-    def _status_at_first(self) -> Status | None:
-        with suppress(EdgefaceError):  # a stuck daemon must not stop a revocation either
+    def _status(self) -> Status | None:
+        with suppress(EdgefaceError):  # a stuck daemon must not stop a revocation
             return self.status()
         return None
 
-    def _all_stores(self) -> list[ModelStore]:
-        """That of the model in use, then those of the config's and the daemon's, if they differ."""
-        models = [self.store.paths.model, self.config.file.paths().model]
-        if (status := self._status_at_first) and status.model:
-            models.append(Path(status.model))
-        return [ModelStore(replace(self._paths, model=model)) for model in dict.fromkeys(models)]
+    def _is_daemon_answering(self) -> bool:
+        vars(self).pop("_status", None)  # it may have been started or stopped since
+        return bool(self._status)
 
-    def _rules(self) -> Rulebook:
-        if is_restoring(self._paths):
-            with state_lock(self._paths):  # whose holder finishes the restoring
-                pass
-        return read_rules(self._paths.rules)
+    @cached_property
+    def _other_model(self) -> Path | None:
+        """One that was given with --model, to this command or to the running daemon."""
+        running = self._status and self._status.model_checksum and self._status.model
+        given = self._given.paths.model
+        model = given if given != self.paths.model else Path(running or given)
+        return None if model.resolve() == self.paths.model.resolve() else model.absolute()
 
-    def _roster(self) -> Roster:
-        with suppress(EdgefaceError):
-            return read_roster(self.store.paths) if self.store.paths.model.exists() else {}
-        return {}
+    def _directory(self) -> Directory:
+        other, was_named = self._other_model, self._given.paths.model != self.paths.model
+        # The daemon's file is deleted when the last person in it is erased.
+        return Directory(self.paths, other if other and (was_named or other.exists()) else None)
 
-    def _names(self) -> list[str]:
-        """The daemon's model can outlive its file, so its people count too."""
-        running = self._status_at_first.people if self._status_at_first else ()
-        ruled = [rule.name for rule in self._rules()]
-        return [*self._roster(), *running, *ruled, *photo_folders(self._paths)]
-
-    def _person(self, name: str) -> Person:
-        return next(roll_call(self.store.paths, self._rules(), self._roster(), only=name))
-
-    def _enrolment(self, name: str, schedule: Schedule | None, replace: bool) -> Message:
-        limits = None if schedule is None else encode_schedule(schedule)
-        return {"name": self.spelling(name), "by": self.by, "schedule": limits, "replace": replace}
-
-    def _face_job(
+    def _decide(
         self,
-        request: Message,
-        source: str | None = None,
-        open_feed: "FeedOpener | None" = None,
-        progress: Progress = silent,
-        on_advice: Callable[[str], None] = lambda advice: None,
-        restore_paths: Callable[[str], str] = str,
-    ) -> Outcome:
-        status = self.status()
-        # The service's sandbox may hide what is behind a link.
-        needs_us = source or any(
-            map(Path.is_symlink, folders_of(self._paths, request.get("was", "")))
-        )
-        if status and Path(status.model) == self.store.paths.model and not needs_us:
-            answers = self._daemon.converse(request | {"command": "faces"}, COMPILING_SECONDS)
-        else:
-            config = replace(self.config, paths=self.store.paths)
-            answers = perform(request, config, camera_without_daemon(config, source, open_feed))
-        with closing(answers):  # type: ignore[type-var]
-            return follow(answers, progress, on_advice, restore_paths)
+        name: str,
+        what: str | None,
+        decide: Callable[[Household, Record], History],
+        detail: str | None = None,
+        new: bool = False,
+    ) -> Person:
+        directory = self._directory()
+        is_new = new and not directory.household.named(name)
+        found = None if is_new else directory.find(name, former=what == "revoked")
+        person = found.id if found else new_id()
+        opening.set_up(self.paths)
+        with transaction(self.paths) as database:
+            if found:
+                directory.store_if_new(found, database)
+            else:
+                database.add(History.of(Change.new(person, Kind.NAME, name=check_name(name))))
+            household = database.contents().household
+            database.add(decide(household, record := household.by_id[person]))
+        self._daemon.refresh_rules()
+        if what:
+            self.record(what, record, detail)
+        return self.person_with_id(person) or Person(person, name)
+
+    def _change(self, kind: str, name: str, **request: Any) -> list[str]:
+        with opening.also_in(self.paths, self._other_model):
+            record = self._directory().find(name)
+            return self._run(kind, record.name, silent, request | {"person": record.id})["lines"]
+
+    def _enrol(
+        self,
+        name: str,
+        schedule: Schedule | None,
+        replace: bool,
+        progress: Progress,
+        own_paths: Callable[[str], str],
+        **request: Any,
+    ) -> Enrolled:
+        """`own_paths` turns the names of staged copies back into the user's."""
+
+        def verdicts(rows: list[Any]) -> list[PhotoVerdict]:
+            return [PhotoVerdict(Path(own_paths(str(file))), *rest) for file, *rest in rows]
+
+        request |= {"schedule": None if schedule is None else schedule.encode(), "replace": replace}
+        try:
+            with opening.also_in(self.paths, self._other_model):
+                done = self._run("enrol", self.person(name, new=True).name, progress, request)
+        except RefusedFacesError as error:
+            error.args, error.problem = (own_paths(str(error)),), own_paths(error.problem)
+            error.verdicts = verdicts(error.verdicts)
+            raise
+        lines = list(map(own_paths, done["lines"]))
+        return Enrolled(done["name"], done["faces"], lines, verdicts(done["verdicts"]))
+
+    def _run(self, kind: str, name: str, progress: Progress, request: Message) -> Message:
+        """One of `face_jobs`: in the daemon if there is one, and otherwise here."""
+
+        def on_step(step: Step) -> None:
+            progress(*step)
+
+        source, open_feed = request.pop("source", None), request.pop("open_feed", None)
+        request |= {"id": self.job_id, "kind": kind, "name": name, "by": self.by}
+        try:
+            if not source and self._is_daemon_answering():
+                return self._daemon.run_job(request, on_step, self.cancel)
+            from edgeface.enrolment.camera import camera_without_daemon
+            from edgeface.people.face_jobs import perform
+
+            camera = camera_without_daemon(self.config, source, open_feed)
+            return perform(request, self.config, camera, on_step)
+        finally:
+            self.job_id = jobs.new_job_id()

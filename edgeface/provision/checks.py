@@ -21,7 +21,6 @@ from edgeface.locks.direct import CONNECT_SECONDS, SWITCH_SECONDS
 from edgeface.locks.fittings import open_panel
 from edgeface.networks.catalogue import DEFAULTS
 from edgeface.networks.files import find, search_folders
-from edgeface.people.store import load_for_door
 from edgeface.provision import boot, machine
 from edgeface.provision.findings import Finding, NotOkError, Verdict, run_check, skipped
 from edgeface.service.serve import choose_sources
@@ -191,6 +190,8 @@ class Checkup:
         return f"{checksum[:12]}, {counted(len(names), 'person', 'people')}"
 
     def _load_model(self, path: Path) -> "Model":
+        from edgeface.model.artifact import load_for_door
+
         model = load_for_door(path)
         for network in model.networks:
             if not find(network, search_folders(path.parent)):

@@ -18,7 +18,6 @@ from edgeface.config.wiring import Relay
 from edgeface.errors import EdgefaceError, InputError
 from edgeface.networks.catalogue import DEFAULTS
 from edgeface.networks.files import sha256
-from edgeface.people.state import networks_folder
 from edgeface.provision import boot
 
 
@@ -36,7 +35,7 @@ def fetch_networks(config: Config, root: Path) -> None:
     from edgeface.networks.downloads import fetch_defaults
 
     paths = _paths(config, root)
-    folder = networks_folder(paths)
+    folder = paths.networks
     kept = {sha256(file) for file in folder.glob("*.onnx") if file.is_file()}
     if not (missing := [network for network in DEFAULTS if network.sha256 not in kept]):
         return

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from edgeface.common.arrays import Array
@@ -33,18 +34,37 @@ class Bars(NamedTuple):
     same: float
     """Two whose means are this alike are one person."""
 
+    share_of_usual: float = 0.62
+    """A face that is not clearly the same must be this like the usual one in its folder."""
 
-_LBP = Bars(unrelated=0.2, akin=0.42, vouched=0.55, alike=0.55, clear=0.6, same=0.65)
+    feels_light: bool = False
+    """Whether one face looks like two to this stage when the light on it changes."""
+
+
+_LBP = Bars(
+    unrelated=0.2,
+    akin=0.42,
+    vouched=0.55,
+    alike=0.55,
+    clear=0.6,
+    same=0.65,
+    share_of_usual=0.72,
+    feels_light=True,
+)
 _SFACE = Bars(unrelated=0.42, akin=0.5, vouched=0.55, alike=0.6, clear=0.65, same=0.7)
 _MOBILEFACENET = Bars(unrelated=0.4, akin=0.46, vouched=0.5, alike=0.55, clear=0.6, same=0.66)
 
-_SHARE_OF_USUAL = 0.62  # a face that is not clearly the same must be this like the usual one
+# What other light costs LBP's cosine, for each unit of difference in the face's log brightness.
+_UNEVEN_LIGHT, _MORE_LIGHT = 0.5, 0.15
+_LEAST_IN_ANY_LIGHT = 0.15
+_MORE_IN_A_TIE = 0.1  # with equal votes, a mistake could give the key to either
 
 # A second person is not outvoted who has, as a share of the first's votes:
 _NEAR_TIE = 0.75  # this, even if they are never seen without the first;
 _APART = 0.5  # this in files of their own;
 _APART_IF_SEVERAL, _SEVERAL = 0.25, 3  # or this, if those are several votes.
 _PASSING = 1 / 3  # of the first's faces; with fewer in the same clips, they only passed by
+_FAR_BEHIND = 0.6  # of the first's width; a face so small must be in most pictures to be a rival
 
 
 def bars_for(verifier: Network | None) -> Bars:
@@ -68,6 +88,16 @@ class Candidate(NamedTuple):
     @property
     def mean(self) -> Array:
         return unit_rows(embeddings_of(self.samples).mean(axis=0))
+
+    @property
+    def width(self) -> float:
+        return float(np.median([sample.width for sample in self.seen]))
+
+    @property
+    def light(self) -> Array:
+        """The log of the face's usual brightness, in four by four parts."""
+        parts = [cv2.resize(s.crop, (4, 4), interpolation=cv2.INTER_AREA) for s in self.samples]
+        return np.log(np.array(parts, np.float32) + 12).mean(axis=0)
 
 
 def candidates_in(evidence: Evidence, bars: Bars) -> list[Candidate]:
@@ -110,8 +140,11 @@ def rivals_of(
     def is_rival(other: Candidate) -> bool:
         apart = [sample for sample in other.seen if evidence.bursts[sample.file] not in shared]
         votes_apart = evidence.votes(apart)
+        if bars.feels_light and apart and _differ_only_in_light(first, other, bars):
+            return False
         if other.votes >= _NEAR_TIE * first.votes:
-            share = _PASSING if other.votes == first.votes else _NEAR_TIE
+            is_near = other.width >= _FAR_BEHIND * first.width
+            share = _PASSING if other.votes == first.votes and is_near else _NEAR_TIE
             return bool(apart) or len(other.seen) > max(1, share * len(first.seen) - 1)
         if first.mean @ other.mean >= bars.akin:
             return False
@@ -121,6 +154,19 @@ def rivals_of(
         return len(distinct) > 1 and votes_apart >= _APART * first.votes
 
     return [other for other in others if is_rival(other)]
+
+
+def _differ_only_in_light(first: Candidate, other: Candidate, bars: Bars) -> bool:
+    """Whether two groups may be one person. If so, only the first is enrolled."""
+    pictures = {(sample.file, sample.frame) for sample in first.samples}
+    if first.votes == 1 or any((each.file, each.frame) in pictures for each in other.samples):
+        return False
+    if (embeddings_of(first.samples) @ embeddings_of(other.samples).T).max() >= bars.vouched:
+        return True
+    likeness, change = first.mean @ other.mean, first.light - other.light
+    allowance = _UNEVEN_LIGHT * change.std() + _MORE_LIGHT * abs(change.mean())
+    bar = bars.akin + _MORE_IN_A_TIE * (other.votes == first.votes)
+    return bool(likeness >= max(_LEAST_IN_ANY_LIGHT, bar - allowance))
 
 
 def matching(
@@ -164,7 +210,7 @@ def _typical_group(
         # A clip's frames, and the closest pair alone, overstate how alike a person's photos are.
         known = files_joined if len(files_joined) > 1 else joined
         usual = np.median(known) if len(known) > 1 else min(sum(known), bars.clear)
-        if likeness[best] < np.clip(_SHARE_OF_USUAL * usual, bars.unrelated, bars.clear):
+        if likeness[best] < np.clip(bars.share_of_usual * usual, bars.unrelated, bars.clear):
             return np.sort(group)
         joined.append(likeness[best])
         if files[best] not in files[group]:

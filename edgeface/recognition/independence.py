@@ -11,7 +11,6 @@ import numpy as np
 
 from edgeface.recognition.samples import LBP, Sample, embeddings_of
 from edgeface.vision.fingerprint import Kinship
-from edgeface.vision.pictures import taken_at
 
 _BURST_GAP = timedelta(seconds=3)  # between two photos, by the camera's clock
 _CANDIDATES = 3  # of the earlier faces, the most alike are compared pixel by pixel
@@ -24,6 +23,8 @@ _BURST_NAME = re.compile(
 
 def bursts_of(files: Iterable[Path]) -> dict[Path, Hashable]:
     """A label for each file, which the files of a burst share."""
+    from edgeface.vision.pictures import taken_at  # which loads Pillow
+
     bursts: dict[Path, Hashable] = {}
     for file in files:
         named = _BURST_NAME.fullmatch(file.stem)

@@ -21,7 +21,6 @@ from edgeface.vision.cascade import Cascade
 from edgeface.vision.face import Face
 from edgeface.vision.finder import Detector, find_everyone
 from edgeface.vision.fingerprint import Fingerprint
-from edgeface.vision.pictures import FACE_SEARCH_SIDE, is_clip, read_clip, read_picture
 from edgeface.vision.yunet import YuNet
 
 FRAMES_A_CLIP = 20
@@ -53,6 +52,9 @@ class Sample:
 
     jpeg: bytes = b""
     """The face for people to look at: on a door a portrait to keep, elsewhere a thumbnail."""
+
+    width: float = 0.0
+    """Of the face, in the picture's pixels."""
 
 
 type Reader = Callable[[Path], list[Sample]]
@@ -99,6 +101,7 @@ class FaceReader:
             quality.flaw(face),
             Fingerprint.of(picture, face),
             portraits.encode(cut(picture, face)),
+            face.box[2],
         )
 
 
@@ -144,6 +147,9 @@ def read_cropped(file: Path) -> list[Sample]:
 
 def pictures_in(file: Path, *, grey: bool = False, on_door: bool = False) -> list[Image]:
     """A picture, or frames from all over a clip."""
+    # Only here: the daemon compares templates, and should not load Pillow for that.
+    from edgeface.vision.pictures import FACE_SEARCH_SIDE, is_clip, read_clip, read_picture
+
     if is_clip(file):
         return read_clip(file, FRAMES_A_CLIP, FACE_SEARCH_SIDE, grey=grey, on_door=on_door)
     return [read_picture(file, FACE_SEARCH_SIDE, grey=grey, on_door=on_door)]

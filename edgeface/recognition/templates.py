@@ -1,14 +1,15 @@
 """One person's templates, and a door's model as the people in it come and go."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from edgeface.common.arrays import Array
 from edgeface.errors import InputError
-from edgeface.model.model import Model, Templates, Verification
+from edgeface.model.model import ANY_CONDITION, Model, Templates, Verification
 from edgeface.model.recognizer import Gallery, unit_rows
 from edgeface.networks.catalogue import MINIFASNET, SFACE, SFACE_FLOAT, YUNET, Network
 from edgeface.recognition import thresholds
@@ -35,6 +36,32 @@ class PersonTemplates:
     @property
     def deciding(self) -> Array:
         return self.lbp if self.verifier is None else self.verifier
+
+    @property
+    def kind(self) -> tuple[int, str | None]:
+        """LBP's size, and the verifier that can compare them."""
+        return self.lbp.shape[1], _family(self.network)
+
+    def encode(self) -> bytes:
+        """A line of JSON, then the numbers. The same templates always give the same bytes."""
+        arrays = [self.lbp] if self.verifier is None else [self.lbp, self.verifier]
+        network = self.network and [self.network.file, self.network.sha256]
+        header = {"version": 1, "shapes": [each.shape for each in arrays], "network": network}
+        numbers = b"".join(each.astype("<f4").tobytes() for each in arrays)
+        return json.dumps(header).encode() + b"\n" + numbers
+
+    @classmethod
+    def decode(cls, content: bytes) -> Self:
+        line, _, rest = content.partition(b"\n")
+        try:
+            header, numbers = json.loads(line), np.frombuffer(rest, "<f4")
+            (rows, size), *second = header["shapes"]
+            lbp = numbers[: rows * size].reshape(rows, size)
+            if not header["network"]:
+                return cls(lbp, None, None)
+            return cls(lbp, numbers[rows * size :].reshape(second[0]), Network(*header["network"]))
+        except (ValueError, LookupError, TypeError) as error:
+            raise InputError(f"A person's templates cannot be read: {error}.") from error
 
 
 def templates_from(
@@ -65,18 +92,19 @@ class Likeness(NamedTuple):
 
     of_means: float
     bars: Bars
+    by_verifier: bool
 
 
 def likeness(one: PersonTemplates, other: PersonTemplates) -> Likeness:
     """By their verifier if they share one, and otherwise by LBP."""
-    if one.network and _interchangeable(one.network, other.network):
+    if by_verifier := bool(one.network) and _family(one.network) == _family(other.network):
         ours, theirs, bars = one.deciding, other.deciding, bars_for(one.network)
     else:
         ours, theirs, bars = one.lbp, other.lbp, bars_for(None)
     if ours.shape[1] != theirs.shape[1]:
-        return Likeness(-1, -1, bars)
+        return Likeness(-1, -1, bars, by_verifier)
     cosines = ours @ theirs.T
-    return Likeness(float(cosines.max()), float(cosines[0, 0]), bars)
+    return Likeness(float(cosines.max()), float(cosines[0, 0]), bars, by_verifier)
 
 
 def same_face(one: PersonTemplates, other: PersonTemplates) -> bool:
@@ -91,28 +119,36 @@ def same_person(one: PersonTemplates, other: PersonTemplates) -> bool:
     return found.of_means >= found.bars.same
 
 
-def fits(model: Model, person: PersonTemplates) -> bool:
-    """Whether `model` can take these templates, which depends on the verifier that made them."""
+def takes(model: Model) -> tuple[int, str | None]:
+    """The `kind` of templates that it needs. One with no verifier takes any verifier's."""
     verification = model.verification
-    if model.unfit_for_door or person.lbp.shape[1] != model.templates.vectors.shape[1]:
-        return False
-    return not verification or _interchangeable(verification.verifier, person.network)
+    return model.templates.vectors.shape[1], _family(
+        verification.verifier if verification else None
+    )
 
 
-def with_person(model: Model | None, name: str, person: PersonTemplates) -> Model:
-    """Adds or replaces one person. Everyone else's templates stay as they are."""
-    if model is None:
-        return door_model({name: person})
-    if not fits(model, person):
-        raise InputError(f"{name} was enrolled for another kind of model; enrol them again")
-    names = model.names if name in model.names else (*model.names, name)
-    owner, verification = names.index(name), model.verification
-    if verification:
-        verification = replace(
-            verification, templates=verification.templates.with_owner(owner, person.deciding)
-        )
-    templates = model.templates.with_owner(owner, person.lbp)
-    changed = replace(model, names=names, templates=templates, verification=verification)
+def with_people(model: Model, people: Mapping[str, PersonTemplates | str]) -> Model:
+    """With just these people: each has new templates, or keeps those of a name in `model`."""
+
+    def stack(old: Templates, is_lbp: bool) -> Templates:
+        vectors, conditions = [], []
+        for person in people.values():
+            if isinstance(person, str):
+                rows = np.flatnonzero(old.owners == model.index(person))
+                vectors.append(old.vectors[rows])
+                conditions += [old.conditions[row] for row in rows if old.conditions]
+            else:
+                vectors.append(person.lbp if is_lbp else person.deciding)
+                conditions += [ANY_CONDITION] * len(vectors[-1])
+        return replace(_stacked(vectors), conditions=tuple(conditions) if old.conditions else ())
+
+    try:
+        if verification := model.verification:
+            verification = replace(verification, templates=stack(verification.templates, False))
+        templates = stack(model.templates, True)
+        changed = replace(model, names=(*people,), templates=templates, verification=verification)
+    except ValueError as error:
+        raise InputError(f"Someone's templates do not fit the model: {error}.") from error
     return _with_thresholds(changed, _stranger_bars(model))
 
 
@@ -173,9 +209,11 @@ def _stranger_bars(model: Model) -> tuple[float, float]:
     return lbp, verifier
 
 
-def _interchangeable(one: Network, other: Network | None) -> bool:
-    hashes = {one.sha256, other and other.sha256}
-    return len(hashes) == 1 or hashes == {SFACE.sha256, SFACE_FLOAT.sha256}
+def _family(verifier: Network | None) -> str | None:
+    """The same for verifiers whose templates are interchangeable."""
+    if verifier is None:
+        return None
+    return SFACE.sha256 if verifier.sha256 == SFACE_FLOAT.sha256 else verifier.sha256
 
 
 def _stacked(people: Sequence[Array]) -> Templates:

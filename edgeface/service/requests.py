@@ -2,18 +2,20 @@
 
 from collections.abc import Generator
 from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from edgeface.audit.recorder import Recorder
 from edgeface.config.settings import Config
-from edgeface.control.channel import Message
+from edgeface.control.channel import Channel, Message, pack
 from edgeface.control.server import Reply
 from edgeface.door.daemon import Daemon
+from edgeface.enrolment.camera import Camera
 from edgeface.errors import InputError
 from edgeface.events import Cause
 from edgeface.people import face_jobs
 from edgeface.people.admission import Admission
-from edgeface.people.camera_enrolment import Camera
 from edgeface.service.live_view import LiveView
 
 if TYPE_CHECKING:
@@ -49,8 +51,12 @@ class Requests:
             case {"command": "reload"}:
                 self._daemon.models.request().result()
                 yield self._status()
-            case {"command": "keep_faces"}:
-                self._admission.keep_faces(self._daemon.models.model)
+            case {"command": "try_model", "path": str(path)}:
+                if self._admission.is_own(self._daemon.models.path):
+                    self._daemon.models.try_model(Path(path))
+                yield {}
+            case {"command": "refresh_rules"}:
+                self._admission.refresh()
                 yield {}
             case {"command": "speed"} if model := self._daemon.models.model:
                 from edgeface.door.speed import measure
@@ -59,11 +65,18 @@ class Requests:
             case {"command": "confirm_scene"}:
                 self._daemon.confirm_scene()
                 yield {}
-            case {"command": "faces", "name": str()}:
-                camera = Camera(self._daemon.lend_frames, self._daemon.prompt)
-                yield from face_jobs.perform(request, self._config, camera)
+            case {"command": "job", "name": str()}:
+                yield partial(self._run_job, request)
             case _:
                 raise InputError("The daemon does not know this request. Restart it, if upgraded.")
+
+    def _run_job(self, request: Message, channel: Channel) -> None:
+        """If its caller has gone, the next step fails, and that cancels it."""
+        camera = Camera(self._daemon.lend_frames, self._daemon.prompt)
+        result = face_jobs.perform(
+            request, self._config, camera, lambda step: channel.send({"step": step})
+        )
+        channel.send({}, pack(result))
 
     def _status(self) -> Message:
         status = replace(

@@ -14,6 +14,7 @@ from edgeface.cameras.source import Source, is_file, parse_source
 from edgeface.common.heap import share_one_heap
 from edgeface.config.file import Paths
 from edgeface.config.settings import NO_WAY_TO_PROMPT, PROMPT_REMEDY, Config
+from edgeface.control.client import RULES_VALID_SECONDS
 from edgeface.control.server import ControlServer
 from edgeface.door.daemon import Daemon
 from edgeface.door.drivers import Drivers
@@ -60,19 +61,26 @@ def serve(
             )
         device_id = _claim_device_id(config, simulate, held)
         fittings = None if simulate else open_fittings(config, drivers.chip, device_id, held)
-        admission = Admission(paths, settings.trust_clock)
+        admission = Admission(config.file.paths(), settings.trust_clock)
         daemon = Daemon(settings, paths.model, fittings, admission, paths.state, drivers)
-        recorder = Recorder(paths, settings.audit)
+        recorder = Recorder(paths, settings.audit, admission.id_of)
         bridge = _make_bridge(config, device_id, daemon, admission)
         listeners = {"output": output, "audit log": recorder, "MQTT": bridge}
         if live:
             listeners["settings"] = OverrideWatcher(config, daemon, recorder)
+            listeners["rules"] = RulesWatcher(admission)
+        if in_charge and settings.mqtt:
+            from edgeface.service.relay import Relay
+
+            listeners["other doors"] = Relay(config, admission)
+        admission.refresh()
         for name, listener in listeners.items():
             if listener:
                 outbox = held.enter_context(closing(Outbox(name, listener, patient=not live)))
                 daemon.listeners.append(outbox.put)
-        if in_charge:
-            _open_socket(paths, Requests(config, daemon, admission, recorder, bridge), held)
+        requests = Requests(config, daemon, admission, recorder, bridge)
+        if in_charge and _open_socket(paths, requests, held):
+            admission.valid_seconds = RULES_VALID_SECONDS
         signal.signal(signal.SIGTERM, lambda *_: daemon.stop())
         signal.signal(signal.SIGHUP, lambda *_: daemon.models.request())
         held.callback(notify, "STOPPING=1")
@@ -93,6 +101,19 @@ def choose_sources(config: Config, given: list[str]) -> list[Source]:
         if source.kind == "file":
             open_feed(source, config.settings.camera).close()
     return sources
+
+
+class RulesWatcher(Listener):
+    """Keeps the daemon's copy of the rules fresh, so that no visitor waits for it to be read."""
+
+    def __init__(self, admission: Admission) -> None:
+        self._admission = admission
+
+    def deliver(self, report: Report) -> None:
+        pass
+
+    def tend(self) -> None:
+        self._admission.refresh()
 
 
 class OverrideWatcher(Listener):
@@ -138,11 +159,13 @@ def _claim_state(paths: Paths, held: ExitStack) -> bool:
     return True
 
 
-def _open_socket(paths: Paths, requests: Requests, held: ExitStack) -> None:
+def _open_socket(paths: Paths, requests: Requests, held: ExitStack) -> bool:
     try:
         held.enter_context(closing(ControlServer(paths.socket, requests.answer)))
     except OSError as error:
         log.error("`edgeface status` cannot reach this daemon on %s: %s", paths.socket, error)
+        return False
+    return True
 
 
 def _claim_device_id(config: Config, simulate: bool, held: ExitStack) -> str:

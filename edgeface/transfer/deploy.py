@@ -5,8 +5,8 @@ from pathlib import Path
 
 from edgeface.control.channel import Channel
 from edgeface.errors import EdgefaceError
+from edgeface.model.artifact import load_for_door
 from edgeface.networks.files import locate
-from edgeface.people.store import load_for_door
 from edgeface.transfer.ssh import connect
 
 type Agreement = Callable[[list[str]], bool]
@@ -33,8 +33,8 @@ def _converse(channel: Channel, networks: dict[str, Path], agree: Agreement) -> 
     for message, _ in channel.answers():
         if "say" in message:
             yield message["say"]
-        elif "losers" in message:
-            channel.send({"agreed": agree(message["losers"])})
+        elif "losing_access" in message:
+            channel.send({"agreed": agree(message["losing_access"])})
         elif network := networks.get(message["need"]):
             yield f"Sending {network.name}."
             channel.send({}, network.read_bytes())

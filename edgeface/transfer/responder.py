@@ -1,25 +1,28 @@
 """The door's end of `edgeface deploy`, `pull`, `sync` and `backup --from`."""
 
-import json
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import IO, TYPE_CHECKING
 
+from edgeface.audit.store import record_changes
 from edgeface.common.files import private_folder
-from edgeface.control.channel import Channel, HungUpError, Message, sha256
+from edgeface.control.channel import Channel, HungUpError, Message, pack, unpack
+from edgeface.control.client import DaemonClient
 from edgeface.errors import EdgefaceError, InputError
-from edgeface.people import archive, backup, peers
+from edgeface.moving import archive, backup, merging
+from edgeface.networks.catalogue import DEFAULTS
+from edgeface.networks.files import locate
 from edgeface.people.owner import Owner
-from edgeface.people.photos import files_in, photo_folders
-from edgeface.people.rulebook import read_rules
-from edgeface.people.state import state_lock
-from edgeface.people.store import load_content, usable_model
+from edgeface.store import opening, peers
+from edgeface.store.copies import folder_of
+from edgeface.store.database import read, read_blob, stored_digests
+from edgeface.store.saving import save
 from edgeface.transfer.streams import receive_file, send_file
 
 if TYPE_CHECKING:
     from edgeface.networks.catalogue import Network
-    from edgeface.people.deployment import Plan
+    from edgeface.store.importing import Plan
 
 
 def answer(channel: Channel, owner: Owner) -> None:
@@ -37,18 +40,14 @@ def answer(channel: Channel, owner: Owner) -> None:
 class _Responder:
     def __init__(self, channel: Channel, owner: Owner) -> None:
         self._channel, self._owner = channel, owner
-        self._store, self._paths = owner.store, owner.store.paths
+        self._paths = owner.paths
 
     def serve(self, request: Message, content: bytes) -> None:
         match request:
             case {"command": "deploy"}:
-                with self._store.claim():
-                    self._deploy(content, "deployed")
+                self._deploy(content)
             case {"command": "rollback"}:
-                with self._store.claim():
-                    if not self._paths.previous_model.exists():
-                        raise EdgefaceError("The door has no earlier model to roll back to.")
-                    self._deploy(self._paths.previous_model.read_bytes(), "rolled_back")
+                self._deploy(None)
             case {"command": "pull"}:
                 self._offer_photos()
             case {"command": "backup"}:
@@ -57,19 +56,21 @@ class _Responder:
                     send_file(self._channel, file)
                 self._say(said)
             case {"command": "inventory"}:
-                self._channel.send({}, json.dumps(self._inventory()).encode())
+                self._channel.send({}, pack(self._inventory()))
             case {"command": "export"}:
-                self._export(set(json.loads(content)))
+                self._export(set(unpack(content)))
             case {"command": "merge"}:
                 self._merge()
-            case {"command": "synced", "doors": list(doors), "bans": list(bans)}:
-                with state_lock(self._paths):
-                    peers.remember(self._paths, doors, bans)
+            case {"command": "introduce"}:
+                self._introduce()
+            case {"command": "synced"}:
+                peers.remember(self._paths, **unpack(content))
+                DaemonClient(self._paths.socket).refresh_rules()
             case _:
                 raise EdgefaceError("The door does not know this request. Upgrade it.")
 
-    def _deploy(self, content: bytes, what: str) -> None:
-        from edgeface.people.deployment import deploy
+    def _deploy(self, content: bytes | None) -> None:
+        from edgeface.moving.deployment import deploy
 
         def fetch(network: "Network") -> bytes:
             self._channel.send({"need": network.sha256})
@@ -77,50 +78,51 @@ class _Responder:
 
         def approve(plan: "Plan") -> None:
             self._say(plan.lines())
-            changes.extend(plan.lines())
-            if plan.losers:
-                self._channel.send({"losers": plan.losers})
+            if plan.losing_access:
+                self._channel.send({"losing_access": plan.losing_access})
                 if self._channel.receive()[0].get("agreed") is not True:
                     raise InputError("Nothing has changed. To remove them, answer y or add --yes.")
 
-        changes: list[str] = []
-        model = load_content(content, self._paths.state, "On the door, the model")
-        self._store.install_networks(model.networks, fetch)
-        running = deploy(self._store, model, content, approve)
-        self._owner.record(what, detail="; ".join(changes) or None)
-        self._say(self._describe_door(running))
+        with self._owner.job("deploy") as job:
+            plan, problems = deploy(self._paths, job, content, approve, fetch)
+        what = "rolled_back" if content is None else "deployed"
+        self._owner.record(what, detail="; ".join(plan.lines()) or None)
+        self._say([*problems, *self._describe_door()])
 
-    def _describe_door(self, running: bool) -> Iterable[str]:
-        if not (model := usable_model(self._paths.model)):
+    def _describe_door(self) -> Iterator[str]:
+        if not (checksum := read(self._paths).model.get("checksum")):
             yield "Nobody is left, so the door has no model."
             return
-        if running:
-            yield f"The door is running model {model.checksum[:12]}."
+        if not (status := self._owner.status()):
+            yield f"Model {checksum[:12]} is in place, but the service is not running."
+        elif status.model_checksum == checksum:
+            yield f"The door is running model {checksum[:12]}."
         else:
-            yield f"Model {model.checksum[:12]} is in place, but the service is not running."
-        yield f"People: {', '.join(model.names)}"
+            raise EdgefaceError(
+                f"Model {checksum[:12]} is in place, but the daemon is not running it: "
+                f"{status.model_problem or f'it was started with --model {status.model}'}"
+            )
         people = [person for person in self._owner.people() if person.in_model]
+        yield f"People: {', '.join(person.name for person in people)}"
         if revoked := [p.name for p in people if p.rule.revoked and not p.bound_to]:
             yield f"Still revoked: {', '.join(revoked)}"
         yield from filter(None, (person.binding for person in people))
 
     def _offer_photos(self) -> None:
         """For each person: the hashes of their photos, then the photos that are asked for."""
-        for person, folder in photo_folders(self._paths).items():
-            by_hash = {sha256((folder / file).read_bytes()): file for file in files_in(folder)}
-            self._channel.send({"person": person, "offer": list(by_hash)})
-            for digest in self._channel.receive()[0]["need"]:
-                file = by_hash[digest]
-                self._channel.send({"file": file}, (folder / file).read_bytes())
+        for record in opening.current(self._paths).household.living:
+            if files := {photo.value["blob"]: file for file, photo in record.photos.items()}:
+                person = folder_of(self._paths, record).name
+                self._channel.send({"person": person, "offer": list(files)})
+                for digest in self._channel.receive()[0]["need"]:
+                    self._channel.send({"file": files[digest]}, read_blob(self._paths, digest))
 
     def _inventory(self) -> list[str]:
-        """What another door need not send. One with a model keeps that model's networks."""
-        from edgeface.networks.catalogue import DEFAULTS
-        from edgeface.networks.files import locate
-
-        have = [name for name, path in backup.photo_members(self._paths) if path.name[0] != "."]
-        if self._paths.model.exists():
-            return [*have, backup.ALL_NETWORKS]
+        """What another door need not send. One that has a model keeps its kind of model."""
+        has_model = bool(opening.current(self._paths).model)
+        have = list(map(archive.blob_member, stored_digests(self._paths)))
+        if has_model:
+            return [*have, archive.MODEL]
         for network in DEFAULTS:
             with suppress(InputError):
                 locate(network, self._paths.model.parent)
@@ -129,23 +131,32 @@ class _Responder:
 
     def _export(self, leave_out: set[str]) -> None:
         with self._nameless_file() as file:
-            notes: list[str] = []
-            with self._store.claim():
-                archive.pack(file, backup.gather(self._store, leave_out, notes), notes)
+            with self._owner.job("sync") as job, opening.changing(self._paths, job) as draft:
+                archive.pack(file, backup.gather(draft, leave_out), [])
             send_file(self._channel, file)
 
     def _merge(self) -> None:
-        from edgeface.people.merging import merge
-
         with self._nameless_file() as file:
             receive_file(self._channel, file)
             source = archive.Archive(file)
-            outcome = merge(self._store, source)
-        for what, name in outcome.changes:
-            self._owner.record(what, name, "synced from another door")
-        bans = [ban.id for rule in read_rules(self._paths.rules) for ban in rule.bans]
-        problems = [*source.notes, *outcome.problems]
-        self._channel.send({"changes": outcome.changes, "problems": problems, "bans": bans})
+            with self._owner.job("sync") as job, opening.changing(self._paths, job) as draft:
+                merging.take_in(draft, arriving := merging.unpack(draft, source), source)
+                problems = save(draft)
+                merged = merging.outcome(draft, arriving.history)
+        rows = [(what, record.name, record.id) for what, record in merged.changes]
+        record_changes(self._paths.audit_log, rows, self._owner.by, "synced from another door")
+        changes = [(what, record.name) for what, record in merged.changes]
+        said = {"changes": changes, "notes": merged.notes, "problems": merged.problems + problems}
+        self._channel.send(said)
+
+    def _introduce(self) -> None:
+        from edgeface.moving import relay
+
+        relay.make_key(self._paths)
+        contents = read(self._paths)
+        has = [change.id for change in relay.restrictions_in(contents)]
+        said = {"key": relay.public_key(contents), "serial": relay.serial_of(contents), "has": has}
+        self._channel.send({}, pack(said))
 
     def _say(self, lines: Iterable[str]) -> None:
         for line in lines:

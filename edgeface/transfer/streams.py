@@ -6,7 +6,7 @@ from typing import IO
 
 from edgeface.control.channel import Channel
 from edgeface.errors import EdgefaceError
-from edgeface.people.archive import MB, MOST_BYTES
+from edgeface.moving.archive import MB, MOST_BYTES
 
 
 def send_pieces(channel: Channel, pieces: Iterable[bytes]) -> None:

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import pairwise
 from typing import IO
 
-from edgeface.control.channel import Channel, Message
+from edgeface.control.channel import Channel, HungUpError, Message, pack, unpack
 from edgeface.errors import EdgefaceError, InputError
-from edgeface.people.archive import Archive
+from edgeface.moving.archive import Archive
 from edgeface.transfer.ssh import check_destination, connect
 from edgeface.transfer.streams import receive_file, receive_pieces, send_pieces
 
@@ -19,27 +19,42 @@ def sync_doors(doors: Sequence[str]) -> Iterator[str]:
         raise InputError("Name two or more doors, each once: `edgeface sync pi@front pi@back`.")
     for door in doors:
         check_destination(door)
-    problems, known = [], {}
+    problems = []
     with ExitStack() as connections:
-        channels = {door: connections.enter_context(connect(door)) for door in doors}
+        channels = {}
+        for door in doors:  # all must answer, in this release's words, before any is changed
+            with _naming(door, "Nothing has changed."):
+                channels[door] = connections.enter_context(connect(door))
         for giver, taker in [*pairwise(doors), *((doors[-1], door) for door in doors[:-1])]:
             outcome = _pass_on(channels, giver, taker)
-            known[taker] = set(outcome["bans"])
             problems += [f"{taker}: {problem}" for problem in outcome["problems"]]
             groups = defaultdict(list)
             for what, name in outcome["changes"]:
                 groups[what].append(name)
             yield from (f"{taker}: {what} {', '.join(names)}" for what, names in groups.items())
-        everywhere = sorted(set.intersection(*known.values()))
-        for door, channel in channels.items():
-            others = [other for other in doors if other != door]
-            with _naming(door):
-                channel.send({"command": "synced", "doors": others, "bans": everywhere})
-                list(channel.answers())
+            yield from outcome["notes"]
+        _introduce(channels)
     if problems:
         yield from dict.fromkeys(problems)
         raise EdgefaceError("The doors have the same rules, but not yet the same faces.")
     yield "The doors have the same people, faces and rules."
+
+
+def _introduce(channels: dict[str, Channel]) -> None:
+    """Give each door the others' public keys, so that it can trust their messages."""
+    said = {}
+    for door, channel in channels.items():
+        with _naming(door):
+            channel.send({"command": "introduce"})
+            [(_, content)] = channel.answers()
+            said[door] = unpack(content)
+    everywhere = sorted(set.intersection(*(set(each["has"]) for each in said.values())))
+    for door, channel in channels.items():
+        own = said[door]["key"]
+        others = {name: (it["key"], it["serial"]) for name, it in said.items() if it["key"] != own}
+        with _naming(door):
+            channel.send({"command": "synced"}, pack({"doors": others, "has": everywhere}))
+            list(channel.answers())
 
 
 def fetch_backup(door: str, file: IO[bytes]) -> list[str]:
@@ -63,7 +78,8 @@ def _pass_on(channels: dict[str, Channel], giver: str, taker: str) -> Message:
         channel.send({"command": "inventory"})
         [(_, inventory)] = channel.answers()
         channel.send({"command": "merge"})
-        send_pieces(channel, export(inventory))
+        with suppress(HungUpError):  # its last answer says why it stopped listening
+            send_pieces(channel, export(inventory))
         [(outcome, _)] = channel.answers()
     return outcome
 
@@ -73,11 +89,11 @@ class _DoorError(EdgefaceError):
 
 
 @contextmanager
-def _naming(door: str) -> Iterator[None]:
+def _naming(door: str, state: str = "The sync is not complete.") -> Iterator[None]:
     """Every door has the same paths, so its own message does not say which one failed."""
     try:
         yield
     except _DoorError:
         raise
     except EdgefaceError as error:
-        raise _DoorError(f"The sync is not complete. On {door}: {error}") from error
+        raise _DoorError(f"{state} On {door}: {error}") from error

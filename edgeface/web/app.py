@@ -70,4 +70,4 @@ def _failure(error: Exception) -> tuple[str, int]:
         problem = "The door cannot check this phone now. `journalctl -u edgeface-web` says why."
         return render_template("problem.html", problem=problem), 503
     status = 400 if isinstance(error, InputError) else 503
-    return render_template("problem.html", problem=str(error)), status
+    return render_template("problem.html", problem=wording.in_words(error)), status

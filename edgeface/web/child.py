@@ -1,7 +1,7 @@
 """Runs one of `tasks` in a process of its own.
 
 Whatever changes the model loads NumPy and Numba, and only a process that ends gives that memory
-back. A child can also be stopped at any moment, which is how a job is cancelled.
+back.
 """
 
 import logging
@@ -12,25 +12,21 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
-from edgeface.errors import EdgefaceError, InputError
+from edgeface.control.channel import pack_error, unpack_error
+from edgeface.control.jobs import Step
+from edgeface.errors import EdgefaceError
 from edgeface.people.owner import Owner
 
 type Task = Callable[..., Any]
 """Takes an `Owner` and its own arguments. What it returns must unpickle without NumPy."""
 
 
-class Step(NamedTuple):
-    text: str
-    done: int = 0
-    total: int = 0
-
-
 @dataclass(frozen=True)
 class _End:
     value: Any = None
-    error: EdgefaceError | None = None
+    error: bytes = b""
 
 
 class Child:
@@ -41,7 +37,7 @@ class Child:
             stdout=subprocess.PIPE,
             env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
         )
-        self._request = owner.config, owner.by, task, arguments, options
+        self._request = owner.config, owner.by, owner.job_id, task, arguments, options
 
     def result(self, on_step: Callable[[Step], None] = lambda step: None) -> Any:
         with self._process as process, suppress(EOFError, BrokenPipeError, pickle.PickleError):
@@ -51,7 +47,7 @@ class Child:
             while isinstance(said := pickle.load(process.stdout), Step):
                 on_step(said)
             if said.error:
-                raise said.error
+                raise unpack_error(said.error)
             return said.value
         raise EdgefaceError(
             "That was cut short, perhaps for lack of memory. See whether it was done, and if not, "
@@ -72,12 +68,12 @@ def main() -> None:
     logging.basicConfig(format="edgeface: %(message)s")
     sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]  # or Numba would load it
     sys.stdout = sys.stderr  # the real one carries the answers
-    config, by, task, arguments, options = pickle.load(sys.stdin.buffer)
+    config, by, job_id, task, arguments, options = pickle.load(sys.stdin.buffer)
+    (owner := Owner(config, by)).job_id = job_id
     try:
-        _send(_End(task(Owner(config, by), *arguments, **options)))
+        _send(_End(task(owner, *arguments, **options)))
     except (EdgefaceError, OSError) as error:
-        kind = InputError if isinstance(error, InputError) else EdgefaceError
-        _send(_End(error=kind(str(error))))
+        _send(_End(error=pack_error(error)))
 
 
 def _send(message: Step | _End) -> None:

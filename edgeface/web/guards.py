@@ -10,9 +10,9 @@ from flask import Response, abort, g, request
 
 from edgeface.config.web import WebSettings
 from edgeface.errors import EdgefaceError
-from edgeface.people.household import roster_is_cached
 from edgeface.people.owner import Owner
 from edgeface.web.address import is_ours
+from edgeface.web.child import Child
 from edgeface.web.limits import LARGEST_FORM, LARGEST_UPLOAD
 from edgeface.web.phones import UNUSED_SECONDS, Phones
 from edgeface.web.site import Caller, Site
@@ -45,7 +45,7 @@ def admit(site: Site) -> None:
         return
     token, phones = request.cookies.get(_cookie_name(web), ""), Phones(Owner(site.config))
     if phones.knows(token):
-        _keep_light(site)
+        _import_in_a_child(site)
     if not (phone := phones.with_token(token)):
         turn_away(site, NOT_PAIRED)
     if not (site.limits.changing if changes else site.limits.reading).allows(phone.id):
@@ -103,12 +103,12 @@ def _comes_from_our_page(web: WebSettings) -> bool:
     return False
 
 
-def _keep_light(site: Site) -> None:
-    """Listing the people of a model that was copied in loads NumPy, so a child does it first."""
+def _import_in_a_child(site: Site) -> None:
+    """Taking in a model that was copied into place loads NumPy, which the site would then keep."""
     owner = Owner(site.config)
-    if "numpy" not in sys.modules and not roster_is_cached(owner.store.paths):
-        with suppress(EdgefaceError):  # the page will say what is wrong
-            site.call(owner, Owner.people)
+    with suppress(EdgefaceError):  # the page will say what is wrong
+        if "numpy" not in sys.modules and owner.is_behind() and not owner.jobs():
+            Child(owner, Owner.names_in_log).result()
 
 
 def _is_encrypted(web: WebSettings) -> bool:

@@ -1,6 +1,5 @@
 """Work that takes longer than a page may: an enrolment, or the door's checks."""
 
-import secrets
 import threading
 import time
 from collections.abc import Callable
@@ -8,9 +7,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Literal
 
+from edgeface.control.jobs import CancelledError, Step
 from edgeface.errors import EdgefaceError
-from edgeface.web.child import Child, Step
+from edgeface.web.child import Child
 from edgeface.web.tasks import Outcome
+from edgeface.web.wording import in_words
 
 KEPT_SECONDS = 600  # an outcome shows faces
 LONGEST_SECONDS = 1800  # a first enrolment may have to compile every kernel
@@ -21,17 +22,19 @@ MOST_KEPT = 5
 class Job:
     kind: Literal["camera", "photos", "visit", "checks"]
     person: str | None = None
-    id: str = field(default_factory=lambda: secrets.token_hex(8))
+    id: str = ""
     step: Step = field(default=Step("Starting"))
     outcome: Outcome | None = None
     ended_at: float = 0.0
     child: Child | None = None
-    was_cancelled: bool = False
+    ask_to_cancel: Callable[[], None] = lambda: None
+    cancel_was_asked: bool = False
 
     def cancel(self) -> None:
+        """An enrolment that is being saved goes on, and its outcome says so."""
         if self.child and not self.outcome:
-            self.was_cancelled = True
-            self.child.stop()
+            self.cancel_was_asked = True
+            self.child.stop() if self.kind == "checks" else self.ask_to_cancel()
 
 
 class Jobs:
@@ -83,7 +86,9 @@ def _follow(job: Job, may_go_on: Callable[[], bool], held: ExitStack) -> None:
         with held:
             outcome = job.child.result(on_step)
     except EdgefaceError as error:
-        outcome = Outcome("It was cancelled." if job.was_cancelled else str(error))
+        was_stopped = job.kind == "checks" and job.cancel_was_asked
+        is_cancelled = was_stopped or isinstance(error, CancelledError)
+        outcome = Outcome("It was cancelled." if is_cancelled else in_words(error), is_cancelled)
     finally:
         deadline.cancel()
         job.ended_at, job.outcome = time.monotonic(), outcome

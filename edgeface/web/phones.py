@@ -4,18 +4,20 @@ import hashlib
 import secrets
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
+from edgeface.audit.store import NOBODY
 from edgeface.common.files import locked, private_folder, write_private
 from edgeface.common.names import name_key
 from edgeface.config.file import Paths
 from edgeface.errors import EdgefaceError, InputError
 from edgeface.people.owner import Owner
-from edgeface.people.rulebook import read_rules
+from edgeface.people.person import Person
+from edgeface.store.opening import current
 
 INVITATION_SECONDS = 600
 UNUSED_SECONDS = 400 * 86_400  # the longest that a browser keeps a cookie
@@ -29,8 +31,13 @@ class Tie(BaseModel):
     """To a person, whose revocation signs the phone out."""
 
     person: str
+    """Their id. In version 1, it was their name."""
+
     bans: frozenset[str]
     """The ids of their earlier revocations. One more ends the tie, even if it is lifted again."""
+
+    or_else: list[str] = []
+    """Others who had that name in version 1. Revoking one of them ends the tie too."""
 
 
 class Phone(BaseModel):
@@ -58,7 +65,7 @@ class Invitation(BaseModel):
 
 
 class _Stored(BaseModel):
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     phones: list[Phone] = []
     invitations: list[Invitation] = []
 
@@ -104,7 +111,7 @@ class Phones:
         )
         with self._editing() as stored:
             stored.invitations = [*stored.invitations, invitation][-MOST_INVITATIONS:]
-        self._owner.record("phone_invited", invitation.tie.person if invitation.tie else None)
+        self._owner.record("phone_invited", self.person_of(invitation.tie))
         return token
 
     def invitation(self, token: str) -> Invitation | None:
@@ -139,18 +146,18 @@ class Phones:
             )
             stored.invitations.remove(invitation)
             stored.phones.append(phone)
-        person, detail = phone.tie.person if phone.tie else None, f"invited by {phone.paired_by}"
+        person, detail = self.person_of(phone.tie), f"invited by {phone.paired_by}"
         Owner(self._owner.config, phone.actor).record("phone_paired", person, detail)
         return token
 
     def tie(self, phone_id: str, person: str) -> None:
-        """For good, or a phone could slip its own tie."""
+        """A phone's person cannot be changed, or it could escape their revocation."""
         tie = self._tie_to(person)
         with self._editing() as stored:
             if (phone := _find(stored, phone_id)).tie:
                 raise InputError(f"{phone.name} is tied already. Sign it out, and pair it again.")
             phone.tie = tie
-        self._owner.record("phone_tied", tie.person, phone.name)
+        self._owner.record("phone_tied", self.person_of(tie), phone.name)
 
     def sign_out(self, phone_id: str) -> Phone:
         with self._editing() as stored:
@@ -158,41 +165,45 @@ class Phones:
         self._owner.record("phone_signed_out", detail=phone.name)
         return phone
 
-    def tied_names(self, tie: Tie) -> list[str]:
-        """The person under the name that they have now, then their earlier names.
-
-        A restore can bring an earlier name back, and someone else may have taken one.
-        """
-        rules = read_rules(self._owner.config.paths.rules)
-        renamed = [rule for rule in rules if name_key(tie.person) in rule.formerly]
-        own = [*renamed, rules[tie.person]]
-        return [*(rule.name for rule in own), *(name for rule in own for name in rule.formerly)]
+    def person_of(self, tie: Tie | None) -> Person | None:
+        return self._owner.person_with_id(tie.person) if tie else None
 
     def _tie_to(self, name: str) -> Tie:
         person = self._owner.person(name)
         if person.rule.revoked:
             raise InputError(f"{person.name} is revoked, so no phone can be tied to them.")
-        tie = Tie(person=person.name, bans=frozenset())
-        tie.bans = self._bans_of(self.tied_names(tie))
-        return tie
-
-    def _bans_of(self, names: list[str]) -> frozenset[str]:
-        rules = read_rules(self._owner.config.paths.rules)
-        bans = {ban for name in names for ban in rules[name].bans}
-        for name in names:
-            with suppress(InputError):  # an earlier name that would no longer be accepted
-                bans |= self._owner.person(name, new=True).rule.bans
-        return frozenset(ban.id for ban in bans)
+        return Tie(person=person.id, bans=person.revocations)
 
     def _is_broken(self, tie: Tie | None) -> bool:
-        return bool(tie and self._bans_of(self.tied_names(tie)) - tie.bans)
+        people = map(self._owner.person_with_id, [tie.person, *tie.or_else]) if tie else ()
+        return any(
+            not (tie and person) or person.rule.erased or person.revocations - tie.bans
+            for person in people
+        )
+
+    def _give_ids(self, stored: _Stored) -> None:
+        """Version 1 tied a phone to a name, which may have passed to someone else since."""
+        ties = [(phone.tie, phone.paired_at) for phone in stored.phones]
+        for tie, made_at in [*ties, *((each.tie, each.made_at) for each in stored.invitations)]:
+            if tie:
+                key, local = name_key(tie.person), current(self._owner.paths).local
+                holder = [
+                    id_ for name, id_ in local.get("old_names", {}).items() if name_key(name) == key
+                ]
+                renamed = [
+                    (id_, at) for name, id_, at in local.get("old_renames", ()) if name == key
+                ]
+                later = [id_ for id_, at in renamed if at > made_at]
+                people = [*later, *holder] or [id_ for id_, _ in renamed] or [NOBODY]
+                tie.person, *tie.or_else = dict.fromkeys(people)
+        stored.version = 2
 
     def _holds(self, phone: Phone) -> bool:
         return time.time() - phone.seen_at < UNUSED_SECONDS and not self._is_broken(phone.tie)
 
     def _read(self) -> _Stored:
         try:
-            return _Stored.model_validate_json(self._file.read_bytes())
+            stored = _Stored.model_validate_json(self._file.read_bytes())
         except FileNotFoundError:
             return _Stored()
         except ValidationError as error:
@@ -200,6 +211,9 @@ class Phones:
                 f"{self._file} is damaged, or was written by a later edgeface. Delete it, and "
                 "pair the phones again."
             ) from error
+        if stored.version == 1:
+            self._give_ids(stored)
+        return stored
 
     @contextmanager
     def _editing(self) -> Iterator[_Stored]:

@@ -5,8 +5,8 @@ from datetime import date, datetime, time
 from werkzeug.datastructures import MultiDict
 
 from edgeface.errors import InputError
-from edgeface.people.hours import MINUTES_A_DAY, Hours, check_year
-from edgeface.people.rules import Schedule
+from edgeface.rules.hours import MINUTES_A_DAY, Hours, check_year
+from edgeface.rules.schedule import Schedule
 from edgeface.web.wording import clock
 
 Fields = MultiDict[str, str]

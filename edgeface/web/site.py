@@ -13,8 +13,8 @@ from werkzeug.local import LocalProxy
 from edgeface.common.names import name_key
 from edgeface.config.settings import Config
 from edgeface.errors import EdgefaceError
-from edgeface.people.household import Person
 from edgeface.people.owner import Owner
+from edgeface.people.person import Person
 from edgeface.web.child import Child, Task
 from edgeface.web.jobs import Job, Jobs
 from edgeface.web.limits import Limits
@@ -33,7 +33,7 @@ class Site:
     _one_call: threading.Lock = field(default_factory=threading.Lock)
 
     def call(self, owner: Owner, task: Task, *arguments: Any) -> Any:
-        """A short task, one at a time. It never waits for a job, as it may be a revocation."""
+        """A task that the request waits for. One at a time, for the sake of memory."""
         with self._one_call:
             return Child(owner, task, *arguments).result()
 
@@ -69,6 +69,7 @@ class Caller:
                 return bool(Phones(Owner(config)).with_token(token))
             return False
 
+        job.id, job.ask_to_cancel = self.owner.job_id, self.owner.cancel
         uploads = g.get("uploads") or ExitStack()
         self.site.jobs.start(
             job, lambda: Child(self.owner, task, *arguments, **options), is_paired, uploads

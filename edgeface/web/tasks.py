@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from edgeface.people import face_jobs
+from edgeface.enrolment import outcome as enrolment
 from edgeface.people.owner import Owner
 from edgeface.web import certificate
 from edgeface.web.child import report
@@ -20,7 +20,7 @@ THUMBNAIL_SIZE = (200, 200)
 FACES_A_CANDIDATE = 4
 
 
-class PhotoVerdict(NamedTuple):
+class ShownVerdict(NamedTuple):
     file: str
     used: bool
     remark: str
@@ -33,8 +33,9 @@ class Outcome:
     """Of a job."""
 
     problem: str | None = None
+    is_cancelled: bool = False
     notes: list[str] = field(default_factory=list)
-    verdicts: list[PhotoVerdict] = field(default_factory=list)
+    verdicts: list[ShownVerdict] = field(default_factory=list)
     candidates: list[list[int]] = field(default_factory=list)
     faces: list[bytes] = field(default_factory=list, repr=False)
     findings: list[Finding] = field(default_factory=list)
@@ -48,10 +49,10 @@ class Outcome:
         self.faces.append(small.getvalue())
         return len(self.faces) - 1
 
-    def add_verdicts(self, verdicts: list[face_jobs.Verdict]) -> None:
+    def add_verdicts(self, verdicts: list[enrolment.PhotoVerdict]) -> None:
         for each in verdicts:
             face = self.add_face(each.jpeg) if each.jpeg else None
-            self.verdicts.append(PhotoVerdict(each.file.name, each.used, each.remark, face))
+            self.verdicts.append(ShownVerdict(each.file.name, each.used, each.remark, face))
 
 
 def enrol_photos(owner: Owner, name: str, files: list[Path], **options: Any) -> Outcome:
@@ -87,11 +88,11 @@ def make_certificate(owner: Owner) -> None:
     certificate.make_certificate(owner.config)
 
 
-def _outcome_of(enrol: Callable[[], face_jobs.Outcome]) -> Outcome:
+def _outcome_of(enrol: Callable[[], enrolment.Enrolled]) -> Outcome:
     outcome = Outcome()
     try:
         done = enrol()
-    except face_jobs.RefusedFacesError as error:
+    except enrolment.RefusedFacesError as error:
         outcome.problem = error.problem.partition("\n")[0]
         outcome.add_verdicts([] if len(error.candidates) > 1 else error.verdicts)
         if len(error.candidates) > 1:
@@ -103,7 +104,7 @@ def _outcome_of(enrol: Callable[[], face_jobs.Outcome]) -> Outcome:
     return outcome
 
 
-def _notes(done: face_jobs.Outcome) -> list[str]:
+def _notes(done: enrolment.Enrolled) -> list[str]:
     """Without the heading and the lines about files, for which the page has a better form."""
     lines = (line.strip() for line in done.lines[1:])
     return [line for line in lines if not line.startswith(("Skipped:", "Resolved:", "Left out:"))]

@@ -9,7 +9,7 @@ from typing import IO
 from flask import Request, abort, current_app, g, request
 
 from edgeface.common.files import draft_folder
-from edgeface.people.staging import SPARE_BYTES
+from edgeface.enrolment.staging import SPARE_BYTES
 from edgeface.web.limits import MOST_FILES
 
 _LONGEST_NAME = 50  # characters, so that any name fits the file system

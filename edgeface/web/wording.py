@@ -9,10 +9,12 @@ from markupsafe import Markup, escape
 
 from edgeface.audit.visits import Visit
 from edgeface.common.text import counted, printable
+from edgeface.control.jobs import JobStatus, NoSuchJobError
 from edgeface.control.status import Status
-from edgeface.people.hours import DAYS, MINUTES_A_DAY, Hours
-from edgeface.people.household import Person
-from edgeface.people.rules import Schedule
+from edgeface.people.person import Person
+from edgeface.rules.errors import BusyError, NotSavedError, UnknownPersonError
+from edgeface.rules.hours import DAYS, MINUTES_A_DAY, Hours
+from edgeface.rules.schedule import Schedule
 
 DAY_NAMES = [day[:3].title() for day in DAYS]
 # The site's own controls for what a message names on the command line.
@@ -21,6 +23,16 @@ CONTROLS = {
     r"`edgeface revoke [^`]* --undo`": "\u201cRestore access\u201d",
     r"`edgeface schedule`": "\u201cHours and dates\u201d",
     r" ?(See )?`edgeface (people|photos|log)\b[^`]*`( lists [a-z ]+)?\.": "",
+}
+JOBS = {
+    "enrol": "Adding {}",
+    "erase": "Erasing {}",
+    "rename": "Renaming {}",
+    "remove_photo": "Removing a photo of {}",
+    "backup": "Making a backup",
+    "restore": "Restoring a backup",
+    "deploy": "Taking in a new model",
+    "sync": "Syncing with another door",
 }
 
 
@@ -57,10 +69,31 @@ def troubles(status: Status) -> list[Trouble]:
     return found + [Trouble("Please note", notice, False) for notice in status.notices]
 
 
+def in_words(error: Exception) -> str:
+    match error:
+        case UnknownPersonError():
+            hint = f" Did you mean {error.suggestion}?" if error.suggestion else ""
+            return f"Nobody here is called {error.name}.{hint}"
+        case BusyError():
+            return "The door is busy with another job, which Home shows. Try again after it."
+        case NotSavedError():
+            return (
+                "Nothing has changed, as the door's memory card is full or cannot be written. "
+                "You can still suspend face entry, on Home."
+            )
+        case NoSuchJobError():
+            return "That job has ended already."
+    return str(error)
+
+
+def job_title(job: JobStatus) -> str:
+    return JOBS.get(job.kind, job.kind).format(job.person)
+
+
 def access(person: Person) -> Access:
     schedule = person.rule.schedule
     if person.rule.revoked:
-        return Access("Erased" if person.rule.erased and not person.in_model else "Revoked", "bad")
+        return Access("Erased" if person.rule.erased else "Revoked", "bad")
     if not person.in_model:
         return Access("No face enrolled", "limited")
     if schedule.is_over():
@@ -143,6 +176,7 @@ FILTERS = {
     "counted": counted,
     "day": day,
     "initials": initials,
+    "job_title": job_title,
     "limits": limits_of,
     "prose": prose,
     "visitor": visitor,

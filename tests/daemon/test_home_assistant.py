@@ -11,6 +11,7 @@ from contextlib import closing
 import pytest
 
 from edgeface.audit.reports import WAITING_REPORTS, Listener, Outbox, Report
+from edgeface.common.names import safe_id
 from edgeface.events import Event, Prompt
 from edgeface.home_assistant.commands import OLDEST_UNLOCK_SECONDS
 from edgeface.home_assistant.discovery import access_key
@@ -206,7 +207,7 @@ def test_access_can_be_taken_away_but_given_back_only_to_whom_mqtt_took_it_from(
     door.command("revoke", "Zoë")
     door.command("suspend")
     connect(door, broker, home, f"allow_unlock = {str(allow_unlock).lower()}")
-    ana, zoe = access_key("Ana"), access_key("Zoë")
+    ana, zoe = access_key(safe_id("Ana")), access_key(safe_id("Zoë"))
     home.wait_for(zoe, b"OFF")
     for key, state in ((zoe, "OFF"), (zoe, "ON"), ("suspended", "ON"), ("suspended", "OFF")):
         switch(key, state)
@@ -282,3 +283,18 @@ def test_tls_with_a_password_from_a_file_or_a_credential(door):
         door.environment["CREDENTIALS_DIRECTORY"] = str(door.folder)
         assert outcome('ca_file = "ca.pem"') == "connected"
         assert "certificate" in outcome("")
+
+
+def test_a_person_s_entities_outlast_a_rename_and_do_not_pass_to_a_namesake(door, broker, home):
+    def people():
+        return {e["name"]: key for key, e in home.entities().items() if key.startswith("access_")}
+
+    connect(door, broker, home)
+    key = people()["Ana access"]
+    assert key == f"access_{safe_id('Ana')}"  # as before people had ids
+    door.command("rename", "Ana", "Maria")
+    door.command("rename", "Zoë", "Ana")
+    wait_until(lambda: people() == {"Maria access": key, "Ana access": f"access_{safe_id('Zoë')}"})
+    home.publish(home.entities()[key]["command_topic"], "OFF")
+    home.wait_for(key, b"OFF")
+    assert [each["name"] for each in door.json("people") if each["revoked"]] == ["Maria"]

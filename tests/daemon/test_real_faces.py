@@ -46,9 +46,8 @@ def test_a_camera_opens_the_pin_while_the_model_file_is_half_written(door, resid
     assert door.expect("unlocked")["person"] == "s28"
     door.expect("locked")
     assert [level for _, level in door.levels()][:3] == [0, 1, 0]
-    door.command("erase", "s28", "--yes", status=1)  # it cannot be cleaned, but they are revoked
-    door.model.write_bytes(whole)
     door.command("erase", "s28", "--yes")
+    assert len(artifact.load(door.model).names) == 4
     wait_until(lambda: "s28" not in door.json("status")[0]["people"])
 
 

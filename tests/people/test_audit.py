@@ -50,7 +50,12 @@ def test_a_visit_is_one_private_row_and_no_picture(door):
     assert [row["event"] for row in logged] == ["ready", "denied", "granted", "unlocked", "locked"]
     assert logged[2]["scores"] == {"lbp": 0.9}
     assert logged[2]["model"] and logged[2]["simulated"]
-    assert {file.name for file in door.state.glob("[!.]*")} == {"model.onnx", "audit.sqlite"}
+    assert {file.name for file in door.state.glob("[!.]*")} == {
+        "model.onnx",
+        "audit.sqlite",
+        "household.sqlite",
+        "people.json",
+    }
     assert stat.S_IMODE((door.state / "audit.sqlite").stat().st_mode) == 0o600
 
 
@@ -107,7 +112,7 @@ def test_the_age_cap_waits_out_a_leap_of_the_clock(paths, monkeypatch):
         assert len(rows(paths)) == (hour < 24)
 
 
-@pytest.mark.parametrize("offset", [0, 6 * 4096])
+@pytest.mark.parametrize("offset", [0, 9 * 4096])
 def test_a_damaged_log_is_kept_and_a_new_one_begins(door, paths, offset):
     record(paths, (visit() for _ in range(1000)))
     with paths.audit_log.open("r+b") as file:
@@ -138,7 +143,8 @@ with connect(pathlib.Path({str(paths.audit_log)!r})) as database:
     database.execute("PRAGMA cache_size = 1")
     for _ in range(12):
         database.execute("INSERT INTO events SELECT NULL, time, event, person, reason, scores,"
-                         " model, source, simulated, snapshot, resembled, detail FROM events")
+                         " model, source, simulated, snapshot, resembled, detail, person_id,"
+                         " resembled_id FROM events")
     os._exit(0)
 """
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -10,8 +10,9 @@ from edgeface.audit.search import Search
 from edgeface.audit.visits import EXPLANATIONS, VisitFilter
 from edgeface.events import Denial
 from edgeface.people.owner import Owner
-from edgeface.people.rules import Schedule
 from edgeface.recognition import learning
+from edgeface.rules.schedule import Schedule
+from edgeface.store import learned
 
 
 def row(time, event, person=None, reason=None, resembled=None, scores="{}"):
@@ -25,7 +26,7 @@ def test_each_change_is_logged_with_whoever_made_it(house):
     phone.schedule("s5", Schedule())
     phone.rename("s5", "Ben")
     phone.erase("s18")
-    rows = Search(house.paths.audit_log, "Ben").newest(10)
+    rows = Search(house.paths.audit_log, "Ben", names=phone.names_in_log()).newest(10)
     assert [each.reason for each in rows] == ["renamed", "scheduled", "reinstated", "revoked"]
     assert {each.source for each in Search(house.paths.audit_log).newest(10)} == {"Ana's phone"}
 
@@ -74,7 +75,7 @@ def test_a_damaged_cell_is_shown_and_the_log_goes_on(house, cli):
 def test_learned_templates_are_shown_and_reset(house, cli):
     face = learning.LearnedFace(np.ones(4), np.ones(4), 0.0)
     for name in ("s5", "s18"):
-        learning.write(house.paths.state, name, "0" * 64, [face, face])
+        learned.write(house.paths, house.model, name, 2, learning.encode([face, face], "0" * 64))
     assert cli("people", "--config", house.config).out.count("2 learned templates") == 2
     cli("unlearn", "S5", "--config", house.config)
     assert [house.owner.person(name).learned for name in ("s5", "s18")] == [0, 2]
@@ -82,14 +83,15 @@ def test_learned_templates_are_shown_and_reset(house, cli):
     assert "learned" not in cli("people", "--config", house.config).out
 
 
-def test_reading_loads_no_numpy(house):
-    house.owner.revoke("s5")
+def test_reading_and_revoking_load_neither_numpy_nor_pydantic(house, cli):
+    cli("people", "--config", house.config)
     script = f"""
 import sys, pathlib
 from edgeface.cli.door_options import door_owner
 owner = door_owner(pathlib.Path({str(house.config)!r}))
 owner.people(), owner.photos("s5"), owner.visits(), owner.status(), owner.person("s5").learned
-assert "numpy" not in sys.modules
+owner.revoke("s5")
+assert not {{"numpy", "pydantic"}} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
 
@@ -98,3 +100,20 @@ def test_with_standard_input_closed_a_question_is_answered_no(house, cli, monkey
     monkeypatch.setattr(sys, "stdin", None)
     refusal = cli("erase", "s5", "--config", house.config)
     assert refusal.status == 1 and "--yes" in refusal.err and "s5" in house.names
+
+
+def test_a_new_person_under_an_erased_or_former_name_has_no_history(house):
+    house.owner.rename("s18", "Guest")
+    audit.append(house.paths.audit_log, [row(1, "granted", "s5"), row(99, "granted", "s18")])
+    house.owner.erase("s5")
+    for name, subject in (("s5", "s26"), ("s18", "s6")):
+        house.enrol(name, subject)
+        assert house.refusals()[name] is None
+        assert not house.owner.visits(VisitFilter(name)).visits
+    assert [visit.person for visit in house.owner.visits(VisitFilter("Guest")).visits] == ["Guest"]
+
+
+def test_someone_who_was_renamed_and_erased_is_not_listed(house, cli):
+    house.owner.rename("s5", "Ana")
+    house.owner.erase("Ana")
+    assert len(cli("people", "--json", "--config", house.config).lines) == 4

@@ -2,9 +2,11 @@
 
 import os
 import pwd
+import signal
 import subprocess
 import sys
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 
@@ -19,7 +21,7 @@ def test_revoking_holds_at_once_and_through_a_restart_and_another_model(door):
     door.start()
     assert door.visit("Ana")["reason"] == "revoked"
     assert not any(level for _, level in door.levels())
-    assert door.command("people") == "Zoë  any time\nAna  revoked\n"
+    assert door.command("people") == "Ana  revoked\nZoë  any time\n"
     door.command("revoke", "Ana", "--undo")
     assert door.visit("Ana")["event"] == "granted"
 
@@ -92,3 +94,38 @@ def test_a_config_that_the_daemon_would_refuse_is_refused(cli, tmp_path, command
     (config := tmp_path / "edgeface.toml").write_text('State_Folder = "state"')
     refusal = cli(*command.split(), "--config", config)
     assert refusal.status == 2 and "state_folder" in refusal.err
+
+
+def test_a_revocation_holds_when_its_command_returns_though_the_daemon_was_stuck(door):
+    door.start().process.send_signal(signal.SIGSTOP)
+    door.show("Ana")
+    assert "does not answer" in door.command("revoke", "Ana")
+    door.process.send_signal(signal.SIGCONT)
+    assert door.expect("granted", "denied")["reason"] == "revoked"
+
+
+def test_a_model_that_is_only_tried_obeys_the_rules_and_changes_nobody(door):
+    door.command("revoke", "Ana")
+    before = door.model.read_bytes()
+    door.start("--model", write_model(door.folder / "trial.onnx", ["Ana", "stranger"]))
+    assert door.visit("Ana")["reason"] == "revoked"
+    door.command("revoke", "stranger")
+    assert door.visit("stranger")["reason"] == "revoked"
+    assert "not this door's model" in door.command("rename", "Ana", "Bo", status=2)
+    door.stop()
+    assert [each["name"] for each in door.json("people") if each["in_model"]] == ["Ana", "Zoë"]
+    assert door.model.read_bytes() == before
+
+
+def test_a_door_that_only_ever_ran_with_the_model_option_can_change_that_model(door):
+    model = door.model.rename(door.folder / "elsewhere.onnx")
+    door.start("--model", model)
+    door.command("rename", "Zoë", "Bo")
+    assert door.status().people == ("Ana", "Bo") and door.visit("Ana")["event"] == "granted"
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(b"edgeface, cut")])
+def test_a_lost_or_damaged_model_file_is_written_again_from_the_database(door, damage):
+    door.command("revoke", "Zoë")
+    damage(door.model)
+    assert door.start().visit("Ana")["event"] == "granted"

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import numpy as np
 
 from edgeface.door.visit_camera import VisitCamera
+from edgeface.enrolment.poses import GONE_SECONDS, PICTURES_A_POSE, POSES, PoseGuide
 from edgeface.events import Event, Kind
-from edgeface.people.poses import GONE_SECONDS, PICTURES_A_POSE, POSES, PoseGuide
 
 SHARP = np.random.default_rng(0).integers(0, 256, (120, 160, 3), np.uint8)
 

@@ -1,5 +1,8 @@
 import json
+import math
 import re
+import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -9,21 +12,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edgeface.common.names import check_name, safe_id
-from edgeface.config.file import Paths
 from edgeface.errors import EdgefaceError, InputError
-from edgeface.people import access, clock
+from edgeface.people import clock
 from edgeface.people.admission import Admission
-from edgeface.people.hours import Hours, parse_date, parse_hours
-from edgeface.people.rulebook import read_rules
-from edgeface.people.rules import Ban, Rule, Schedule
-from edgeface.people.store import ModelStore
+from edgeface.rules.hours import Hours, parse_date, parse_hours
+from edgeface.rules.schedule import Schedule, describe, strictest
 
 FRIDAY = date(2027, 3, 5)
-
-
-@pytest.fixture
-def paths(tmp_path):
-    return Paths(tmp_path, tmp_path / "model.onnx")
 
 
 @pytest.mark.parametrize(
@@ -120,20 +115,58 @@ def test_hours_follow_the_wall_clock_when_it_changes(night, open_hours):
     assert sum(rule.refusal_at(now) is None for now in moments) == open_hours
 
 
-def test_until_the_clock_is_set_only_restricted_people_are_refused(paths, monkeypatch, tmp_path):
+@pytest.mark.parametrize(
+    "name", ["", " ", "..", "../x", "a/b", ".Ana", "a\nb", "x" * 120, "Unknown", "Ana\u200e"]
+)
+def test_names_that_would_break_a_folder_or_training_are_refused(name):
+    with pytest.raises(InputError):
+        check_name(name)
+
+
+@given(st.lists(st.text(max_size=8) | st.sampled_from(["Zoë", "Zoe", "zoe", "李"]), unique=True))
+@settings(derandomize=True)
+def test_any_names_give_safe_and_different_ids(names):
+    ids = set(map(safe_id, names))
+    assert len(ids) == len(names)
+    assert all(each.isascii() and each.replace("_", "").isalnum() for each in ids)
+
+
+def admission_of(house, model, **options):
+    (admission := Admission(house.paths, **options)).prepare(model)
+    admission.use(model)
+    return admission
+
+
+def test_until_the_clock_is_set_only_restricted_people_are_refused(house, monkeypatch, tmp_path):
     monkeypatch.setattr(clock, "TIMESYNCD_MARK", tmp_path / "synchronized")
     monkeypatch.setenv("PATH", str(tmp_path))
-    access.schedule(ModelStore(paths), "Guest", Schedule(first=date(2000, 1, 1)))
-    admission = Admission(paths)
-    assert [admission.refusal(name) for name in ("Ana", "Guest")] == [None, "clock_not_set"]
+    house.owner.schedule("s5", Schedule(first=date(2000, 1, 1)))
+    admission = admission_of(house, house.model)
+    assert [admission.refusal(name) for name in ("s18", "s5")] == [None, "clock_not_set"]
     assert "clock" in admission.problem()
     clock.TIMESYNCD_MARK.touch()
-    assert admission.refusal("Guest") is None
+    assert admission.refusal("s5") is None
 
 
-def test_a_revocation_holds_for_any_spelling(paths):
-    access.revoke(ModelStore(paths), "Zoë Ng", "owner")
-    assert Admission(paths).refusal("ZOE\N{COMBINING DIAERESIS}  ng") == "revoked"
+def test_a_revocation_holds_for_any_spelling(house):
+    house.owner.rename("s5", "Zoë Ng")
+    house.owner.revoke("ZOE\N{COMBINING DIAERESIS}  ng")
+    assert house.refusals()["Zoë Ng"] == "revoked"
+
+
+@pytest.mark.parametrize("valid_seconds", [0, math.inf])
+def test_the_thread_that_asks_reads_no_file(house, valid_seconds):
+    def note(event, _):
+        if watching and event in ("open", "sqlite3.connect", "subprocess.Popen"):
+            readers.add(threading.current_thread())
+
+    house.owner.schedule("s5", Schedule(first=date(2000, 1, 1)))
+    admission, readers, watching = admission_of(house, house.model), set(), True
+    admission.valid_seconds = valid_seconds
+    sys.addaudithook(note)
+    admission.refusal("s5"), admission.is_suspended()
+    watching = False
+    assert threading.current_thread() not in readers
 
 
 def stored(*people):
@@ -149,53 +182,42 @@ def stored(*people):
         stored({"name": "Ana", "revoked": True}).replace('"hours"', '"revoked": false, "hours"'),
     ],
 )
-def test_rules_that_cannot_be_read_let_nobody_in_and_are_not_overwritten(paths, content):
-    paths.rules.write_text(content)
-    assert Admission(paths).refusal("Ana") == "rules_unreadable"
-    with pytest.raises(EdgefaceError):
-        access.revoke(ModelStore(paths), "Ana", "owner")
-    assert paths.rules.read_text() == content
+def test_old_rules_that_cannot_be_read_let_nobody_in_and_are_not_overwritten(house, content):
+    house.paths.old_rules.write_text(content)
+    assert admission_of(house, house.model).refusal("s5") == "rules_unreadable"
+    with pytest.raises(EdgefaceError, match=r"people\.json"):
+        house.owner.revoke("s5")
+    assert house.paths.old_rules.read_text() == content
 
 
-def test_rules_that_are_a_link_to_nothing_let_nobody_in(paths):
-    paths.rules.symlink_to("unmounted/people.json")
-    assert Admission(paths).refusal("Ana") == "rules_unreadable"
+@pytest.mark.parametrize("damage", ["deleted", "emptied", "junk", "link"])
+def test_a_lost_database_lets_nobody_in_until_a_backup_is_restored(house, damage):
+    house.owner.revoke("s5")
+    archive, path = house.backup(), house.paths.database
+    path.unlink()
+    if damage == "link":
+        path.symlink_to("unmounted/household.sqlite")
+    elif damage != "deleted":
+        path.write_bytes(b"junk" * 100 * (damage == "junk"))
+    assert admission_of(house, house.model).refusal("s5") == "rules_unreadable"
+    if damage != "link":
+        house.owner.restore(archive, same_camera=True)
+        assert [name for name, why in house.refusals().items() if why] == ["s5"]
 
 
-@given(st.lists(st.tuples(st.integers(0, 1), st.sampled_from(["revoke", "undo", "sync"]))))
-@settings(derandomize=True, max_examples=60)
-def test_joined_doors_agree_and_only_an_undo_that_knew_of_a_revocation_lifts_it(steps):
-    doors, unsynced_revocation = [Rule("Ana"), Rule("Ana")], [False, False]
-    for door, step in [*steps, (0, "sync")]:
-        if step == "revoke":
-            doors[door] = doors[door].banned(Ban.new("owner"))
-        elif step == "undo":
-            doors[door] = doors[door].lifting(ban.id for ban in doors[door].bans)
-        else:
-            doors = [doors[0].joined(doors[1]), doors[1].joined(doors[0])]
-            assert doors[0] == doors[1]
-            assert doors[0].revoked or not any(unsynced_revocation)
-            unsynced_revocation = [False, False]
-        unsynced_revocation[door] = step == "revoke"
-
-
-def test_changes_made_at_the_same_time_are_all_kept(paths):
+def test_changes_made_at_the_same_time_are_all_kept(house):
+    stay = Schedule(last=FRIDAY)
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda n: access.revoke(ModelStore(paths), f"p{n}", "owner"), range(24)))
-    assert len(list(read_rules(paths.rules))) == 24
+        list(pool.map(lambda n: house.owner.schedule(f"p{n}", stay, new=True), range(24)))
+    assert len(house.owner.people()) == 24 + 5
 
 
-@pytest.mark.parametrize(
-    "name", ["", " ", "..", "../x", "a/b", ".Ana", "a\nb", "x" * 120, "Unknown", "Ana\u200e"]
-)
-def test_names_that_would_break_a_folder_or_training_are_refused(name):
-    with pytest.raises(InputError):
-        check_name(name)
-
-
-@given(st.lists(st.text(max_size=8) | st.sampled_from(["Zoë", "Zoe", "zoe", "李"]), unique=True))
-@settings(derandomize=True)
-def test_any_names_give_safe_and_different_ids(names):
-    ids = set(map(safe_id, names))
-    assert len(ids) == len(names)
-    assert all(each.isascii() and each.replace("_", "").isalnum() for each in ids)
+def test_two_schedules_are_shown_as_what_both_allow():
+    weekdays, mondays, sundays = (
+        Schedule((parse_hours(text),)) for text in ("weekdays", "mon 9am-5pm", "sun")
+    )
+    assert strictest([weekdays, Schedule(last=FRIDAY), mondays]) == Schedule(
+        mondays.hours, None, FRIDAY
+    )
+    assert describe([weekdays, mondays]) == str(mondays)
+    assert str(weekdays) in describe([weekdays, sundays]) and "sun" in describe([weekdays, sundays])

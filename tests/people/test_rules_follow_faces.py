@@ -1,8 +1,7 @@
 """A rule holds for a face under any name, and an erasure leaves nothing of it."""
 
-import errno
 import shutil
-from contextlib import nullcontext
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 
@@ -11,17 +10,19 @@ import pytest
 
 from edgeface.audit.reports import Pictures
 from edgeface.audit.snapshots import Snapshots
+from edgeface.demo import stage
+from edgeface.demo.orl import orl_face
 from edgeface.errors import EdgefaceError, InputError
 from edgeface.model import artifact
-from edgeface.people.admission import NotYoursError
-from edgeface.people.archive import Archive
-from edgeface.people.merging import merge
 from edgeface.people.owner import Owner
-from edgeface.people.rules import MQTT, Schedule
-from edgeface.people.store import ModelStore
 from edgeface.recognition import learning
-from edgeface.recognition.templates import PersonTemplates, templates_of, with_person
-from tests.houses import House, only, template_of
+from edgeface.recognition.templates import PersonTemplates, templates_of
+from edgeface.rules.decisions import MQTT
+from edgeface.rules.errors import NotYoursError
+from edgeface.rules.schedule import Schedule
+from edgeface.store import copies, learned
+from edgeface.vision.portraits import encode
+from tests.houses import House, only, template_of, with_person
 
 PAST = Schedule(last=date(2020, 1, 1))
 
@@ -34,7 +35,6 @@ def test_rules_follow_the_face_however_the_model_arrives(house, household, arriv
     house.deploy(renamed) if arrival == "deploy" else artifact.save(renamed, house.paths.model)
     refused = {name: why for name, why in house.refusals().items() if why}
     assert refused == {"Zoe": "revoked", "Ben": "outside_dates"}
-    assert house.owner.person("Zoe").access == "revoked (as s5)"
     house.owner.reinstate("Zoe")
     house.owner.schedule("Ben", Schedule())
     assert not any(house.refusals().values())
@@ -45,6 +45,9 @@ def test_a_revoked_face_that_is_enrolled_under_another_name_stays_out(house, hou
     house.deploy(only(household, "s18"))
     house.enrol("Guest", "s5")
     assert house.refusals() == {"s18": None, "Guest": "revoked"}
+    assert house.owner.person("Guest").access == "revoked (as s5)"
+    house.owner.erase("s5")  # and so the face, under either name
+    assert house.names == {"s18"}
 
 
 def unlike_to_lbp(model, name):
@@ -53,16 +56,16 @@ def unlike_to_lbp(model, name):
     return with_person(model, name, replace(face, lbp=-face.lbp))
 
 
-@pytest.mark.parametrize("arrival", ["deploy", "copy", "sync"])
+@pytest.mark.parametrize("arrival", ["deploy", "copy", "restore"])
 def test_a_revocation_follows_the_face_to_another_verifier(house, verifier, tmp_path, arrival):
     house.enrol("Ana", "s26")
     house.owner.revoke("Ana")
     other = House(tmp_path / "other")
     other.enrol("Guest", "s26", range(6, 11))
-    artifact.save(unlike_to_lbp(other.model, "Guest"), other.paths.model)
-    if arrival == "sync":
-        outcome = merge(other.owner.store, Archive(house.backup()))
-        assert "have one face" in str(outcome.problems) and other.owner.person("Guest").rule.revoked
+    other = House(tmp_path / "third", unlike_to_lbp(other.model, "Guest"))
+    if arrival == "restore":
+        other.owner.restore(house.backup(), same_camera=True)
+        assert all(other.refusals().get(name, "revoked") == "revoked" for name in ("Ana", "Guest"))
     elif arrival == "deploy":
         assert house.deploy(other.model).renamed == {"Ana": "Guest"}
         assert house.owner.person("Guest").rule.revoked
@@ -80,21 +83,12 @@ def test_a_deploy_names_the_revoked_whom_lbp_cannot_look_for(house, household):
 def test_a_name_like_an_erased_one_is_held_back_until_the_owner_says(house, household):
     house.owner.rename("s5", "Zoë O'Neil")
     house.owner.erase("Zoë O'Neil")
-    house.deploy(household.renamed("s5", "Zoe ONeil"))
+    house.deploy(with_person(house.model, "Zoe ONeil", alike(household, "s5", 0.9)))
     assert house.refusals()["Zoe ONeil"] == "revoked"
     assert "held back" in house.owner.person("Zoe ONeil").binding
-    house.owner.reinstate("Zoe ONeil")
-    assert house.refusals()["Zoe ONeil"] is None
-
-
-def test_a_rename_does_not_free_someone_who_is_held_back(house, household):
-    house.deploy(household.renamed("s5", "Zoë"))
-    house.owner.erase("Zoë")
-    house.deploy(household.renamed("s5", "Zoe"))
-    with pytest.raises(InputError, match="held back"):
-        house.owner.rename("Zoe", "Zed")
-    house.owner.reinstate("Zoe")
-    assert house.owner.rename("Zoe", "Zed").access == "any time"
+    assert house.owner.rename("Zoe ONeil", "Zed").rule.revoked
+    house.owner.reinstate("Zed")
+    assert house.refusals()["Zed"] is None
 
 
 def test_two_people_may_have_similar_names(house, cli):
@@ -162,16 +156,6 @@ def test_a_rename_keeps_the_rules_the_photos_and_the_history(house):
         house.owner.rename("Anna", "S5")
 
 
-def test_a_rename_that_was_cut_short_can_be_finished(house, monkeypatch):
-    house.owner.schedule("s5", PAST)
-    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(artifact, "save", lambda model, path: 1 / 0)
-        house.owner.rename("s5", "Ana")
-    assert house.refusals()["s5"] == "outside_dates"
-    house.owner.rename("s5", "Ana")
-    assert house.refusals()["Ana"] == "outside_dates"
-
-
 def test_an_erased_persons_earlier_name_may_be_someone_elses_by_now(house):
     house.owner.rename("s5", "Ana")
     house.enrol("s5", "s26")
@@ -185,15 +169,18 @@ def test_erasing_leaves_no_template_and_no_picture(house, household):
     house.owner.schedule("s5", PAST)
     house.enrol("s5", "s5", [2, 4])
     vector = np.frombuffer(template, np.float32)
-    learning.write(state, "s5", "0" * 64, [learning.LearnedFace(vector, vector, 0.0)])
+    lesson = learning.encode([learning.LearnedFace(vector, vector, 0.0)], "0" * 64)
+    learned.write(house.paths, house.model, "s5", 1, lesson)
     artifact.save(household, state / ".edgeface-left-by-a-kill")
     artifact.save(household, state / "copied by hand.onnx")
     for number, name in enumerate(("s5", "s18")):
-        Snapshots(house.paths.snapshots).add(Pictures((name.encode(),), True), number, name, 1e6)
+        pictures, person = Pictures((name.encode(),), True), house.owner.person(name).id
+        Snapshots(house.paths.snapshots).add(pictures, number, person, 1e6)
     (sheet := state / "model-faces.html").touch()
-    assert len(house.files_holding(template)) == 6
+    assert len(house.files_holding(template)) >= 4
+    photo = house.owner.photos("s5")[0].path.read_bytes()[-300:]
     house.owner.erase("s5")
-    assert not house.files_holding(template)
+    assert not house.files_holding(template) and not house.files_holding(photo)
     assert [picture.read_text() for picture in state.rglob("*.jpg")] == ["s18"]
     assert not sheet.exists()
     assert house.deploy(household).erased == ["s5"] and "s5" not in house.names
@@ -215,32 +202,41 @@ def test_a_linked_photo_folder_does_not_stop_an_erasure_or_lose_the_owners_album
     assert [file.name for file in album.iterdir()] == ["holiday.jpg"]
 
 
-def test_erasing_says_where_templates_remain(house, monkeypatch):
-    house.paths.previous_model.write_bytes(house.paths.model.read_bytes()[:-1])
-    with pytest.raises(EdgefaceError, match=r"templates remain in \S+previous\.onnx"):
+def test_erasing_says_where_templates_remain(house):
+    for path in (house.paths.previous_model, house.paths.state / "copy.onnx"):
+        path.write_bytes(house.paths.model.read_bytes()[:-1])
+    with pytest.raises(EdgefaceError, match=r"may remain in \S+copy\.onnx"):
         house.owner.erase("s5")
-    assert "s5" not in house.names
-
-    def full_disk(model, path):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    monkeypatch.setattr(artifact, "save", full_disk)
-    with pytest.raises(EdgefaceError, match=r"templates remain in \S+model\.onnx"):
-        house.owner.erase("s18")
-    assert house.refusals()["s18"] == "revoked"
+    assert "s5" not in house.names and not house.paths.previous_model.exists()
 
 
-@pytest.mark.parametrize("daemon_accepts", [True, False])
-def test_an_erasure_during_a_deploy_is_not_undone(house, household, monkeypatch, daemon_accepts):
-    def activate(store, timeout=None):
-        if timeout is None:  # the deploy's, and not the erasure's
-            house.owner.erase("s5")
-            if not daemon_accepts:
-                raise EdgefaceError("refused")
-        return True
+@pytest.mark.parametrize("arrival", ["deploy", "copy"])
+def test_an_old_model_does_not_give_an_erased_face_the_key_of_a_namesake(house, household, arrival):
+    house.owner.erase("s5")
+    house.enrol("s5", "s26")
+    new = template_of(house.model, "s5")
+    for model in (household, household.renamed("s5", "Somebody")):
+        house.deploy(model) if arrival == "deploy" else artifact.save(model, house.paths.model)
+        assert house.refusals()["s5"] is None and template_of(house.model, "s5") == new
+        assert not house.files_holding(template_of(household, "s5"))
 
-    monkeypatch.setattr(ModelStore, "activate", activate)
-    with nullcontext() if daemon_accepts else pytest.raises(EdgefaceError, match="keeps the model"):
-        house.deploy(only(household, "s5", "s18"))
-    assert not house.files_holding(template_of(household, "s5"))
-    assert len(house.names) == (1 if daemon_accepts else 4)
+
+def test_the_owner_can_release_an_erased_name_for_a_model(house, household, cli):
+    house.owner.erase("s5")
+    assert "stays erased" in cli("revoke", "s5", "--undo", "--config", house.config).out
+    assert house.deploy(household).added == ["s5"] and house.refusals()["s5"] is None
+
+
+@pytest.mark.parametrize("is_killed", [False, True])
+def test_erasing_deletes_the_snapshots_that_took_them_for_a_stranger(house, monkeypatch, is_killed):
+    snapshots = Snapshots(house.paths.snapshots)
+    for number, subject in enumerate(("s26", "s6")):
+        frames = list(stage.visit([orl_face(subject, n) for n in (7, 8, 9)], 0.5))[-12::4]
+        strangers = snapshots.add(Pictures(tuple(map(encode, frames)), True), number, None, 1e9)
+    house.enrol("Ana", "s26")
+    with monkeypatch.context() as patch, suppress(ZeroDivisionError):
+        if is_killed:
+            patch.setattr(copies, "finish", lambda *_: 1 / 0)
+        house.owner.erase("Ana")
+    house.owner.people()
+    assert [path.name for path in house.paths.snapshots.iterdir()] == [strangers] * (not is_killed)

@@ -7,7 +7,7 @@ import pytest
 
 from edgeface.model.recognizer import unit_rows
 from edgeface.networks.catalogue import SFACE
-from edgeface.recognition.curation import bars_for, candidates_in, matching
+from edgeface.recognition.curation import bars_for, candidates_in, matching, rivals_of
 from edgeface.recognition.independence import Evidence
 from edgeface.recognition.samples import Sample
 from edgeface.vision.quality import Flaw
@@ -64,3 +64,35 @@ def test_which_new_faces_are_a_known_person_s(cosines, kept):
 
 def test_a_face_that_is_nearer_to_another_resident_is_not_added():
     assert not matching(candidates(("a", like_ana(0.6))), ANA[None], OTHER[None], BARS)
+
+
+def is_refused(samples, bars):
+    evidence = Evidence(samples, {each.file: each.file for each in samples})
+    first, *others = candidates_in(evidence, bars)
+    return bool(rivals_of(first, others, evidence, bars))
+
+
+@pytest.mark.parametrize(
+    ("frames", "width", "refused"), [(6, 35, False), (6, 180, True), (20, 35, True)]
+)
+def test_someone_far_behind_in_part_of_a_clip_is_no_rival(frames, width, refused):
+    faces = [(n, ANA, 200) for n in range(20)] + [(n, OTHER, width) for n in range(frames)]
+    samples = [
+        Sample(Path("clip"), None, frame, embeddings=(lbp, vector), width=size)
+        for lbp, (frame, vector, size) in zip(np.eye(len(faces)), faces, strict=True)
+    ]
+    assert is_refused(samples, BARS) == refused
+
+
+@pytest.mark.parametrize(
+    ("cosine", "shadow", "refused"), [(0.3, 30, False), (0.3, 150, True), (0.05, 30, True)]
+)
+def test_lbp_allows_for_other_light_but_not_for_another_face(cosine, shadow, refused):
+    lit, shaded = np.full((2, 8, 8), 150, np.uint8)
+    shaded[:, :4] = shadow
+    faces = [(lit, ANA)] * 4 + [(shaded, like_ana(cosine))] * 3
+    samples = [
+        Sample(Path(str(number)), crop, embeddings=(unrelated, vector))
+        for number, (unrelated, (crop, vector)) in enumerate(zip(np.eye(7), faces, strict=True))
+    ]
+    assert is_refused(samples, bars_for(None)) == refused

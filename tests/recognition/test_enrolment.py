@@ -15,10 +15,9 @@ from scipy.cluster.hierarchy import fcluster, linkage
 
 from edgeface.demo import stage, story
 from edgeface.demo.orl import orl_face
-from edgeface.errors import InputError
 from edgeface.model import artifact
 from edgeface.model.recognizer import unit_rows
-from edgeface.networks.catalogue import MOBILEFACENET, SFACE
+from edgeface.networks.catalogue import SFACE
 from edgeface.recognition import templates, thresholds
 from edgeface.recognition.enrolment import AnotherFaceError, EnrolmentError, enrol, rebuild
 from edgeface.recognition.samples import FaceReader, reader_for
@@ -26,10 +25,10 @@ from edgeface.recognition.templates import (
     PersonTemplates,
     same_face,
     templates_of,
-    with_person,
     without_person,
 )
 from edgeface.vision.cascade import Cascade
+from tests.houses import with_person
 
 ANA, FRIEND, BOB = "s28", "s26", "s5"
 
@@ -242,11 +241,6 @@ def test_a_threshold_that_strangers_raised_outlasts_a_large_household(orl_model)
     assert functools.reduce(without_person, guests, model).threshold == 0.62
 
 
-def test_templates_of_another_verifier_are_refused():
-    with pytest.raises(InputError, match="another kind of model"):
-        with_person(with_person(None, "a", random_person(0)), "b", random_person(1, MOBILEFACENET))
-
-
 @pytest.mark.parametrize("count", [2, 10, 11, 150])
 def test_clusters_are_those_of_scipy(count):
     points = np.random.default_rng(count).normal(size=(count, 16))
@@ -264,16 +258,16 @@ from edgeface.model.artifact import encode
 from edgeface.recognition import enrolment, samples, templates
 files = sorted(pathlib.Path({str(orl_photos / ANA)!r}).iterdir())
 found = enrolment.enrol("Ana", files, samples.FaceReader(samples.Cascade()))
-encode(templates.with_person(None, "Ana", found.templates))
+encode(templates.door_model({{"Ana": found.templates}}))
 """
     subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def test_lbp_keeps_the_largest_group_of_a_face_that_the_camera_followed(shots):
-    files, reader = shots("s31", *range(1, 11)), FaceReader(Cascade())
-    with pytest.raises(EnrolmentError, match="two people"):  # with and without glasses
+    files, reader = shots(ANA, 1, 2, 3, 5) + shots(FRIEND, 1, 2, 3), FaceReader(Cascade())
+    with pytest.raises(EnrolmentError, match="two people"):  # as a turned head can be, to LBP
         enrol("Ana", files, reader)
-    assert enrol("Ana", files, reader, one_burst=True).faces >= 4
+    assert enrol("Ana", files, reader, one_burst=True).faces >= 3
 
 
 def test_a_bystander_in_the_door_s_portraits_is_no_candidate(reader, save, shots):

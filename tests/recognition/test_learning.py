@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 
+from edgeface.config.file import Paths
 from edgeface.demo import stage, story
 from edgeface.door.memory import Memory
 from edgeface.recognition import adaptation, learning
 from edgeface.recognition.adaptation import LIFE_SECONDS, MOST_FACES
 from edgeface.recognition.antispoof import AntiSpoof
 from edgeface.recognition.identity import MOST_LEARNED_GAIN
+from edgeface.store import learned
 from rig.playback import Playback
 from tests.recognition.vectors import THRESHOLD, axes_identifier, probe
 
@@ -87,32 +89,11 @@ def test_what_was_learned_under_a_name_does_not_pass_to_another_face(learner):
     assert learner.kept and adaptation.still_valid(learner.door, "s18", learner.kept, 0) == []
 
 
-def test_the_files_are_private_nameless_and_follow_a_rename(learner, tmp_path):
-    learner.visit(probe(0.75))
-    learning.write(tmp_path, "Zoë", "abc", learner.kept)
-    (file,) = learning.folder(tmp_path).iterdir()
-    assert file.stat().st_mode & 0o77 == 0 and "zo" not in file.name
-    assert learning.read(tmp_path, "zoë", "another verifier") == []
-    learning.rename(tmp_path, "Zoë", "Ana")
-    assert (learning.count(tmp_path, "Zoë"), learning.count(tmp_path, "Ana")) == (0, 1)
-    learning.forget(tmp_path, "Ana")
-    assert list(learning.folder(tmp_path).iterdir()) == []
-
-
-@pytest.mark.parametrize("keep", [0, 10, 300])
-def test_a_damaged_file_teaches_nothing(learner, tmp_path, keep):
-    learner.visit(probe(0.75))
-    learning.write(tmp_path, "Ana", "abc", learner.kept)
-    (file,) = learning.folder(tmp_path).iterdir()
-    file.write_bytes(file.read_bytes()[:keep])
-    assert learning.read(tmp_path, "Ana") == []
-
-
 def test_an_erasure_that_came_first_is_not_undone(learner, tmp_path):
     memory = Memory(tmp_path, lambda _: "revoked")
     memory.learn(learner.door, "s5", [probe(0.75)])
     memory.close()
-    assert learning.count(tmp_path, "s5") == 0
+    assert count(tmp_path) == 0
 
 
 def visit(model, state, person="s28", **recognition):
@@ -127,14 +108,36 @@ def test_a_door_learns_from_a_granted_visit_and_uses_it_until_it_is_reset(networ
         )
 
     before = score(learn=False)
-    assert learning.count(tmp_path, "s28") == 0
-    assert score() == before and learning.count(tmp_path, "s28") == 1
+    assert count(tmp_path) == 0
+    assert score() == before and count(tmp_path) == 1
     assert score() > before == score(learn=False)
-    learning.forget(tmp_path)
+    learned.forget(paths := Paths(tmp_path, network_model), learned.counts(paths))
     assert score() == before
 
 
 def test_it_learns_nothing_from_a_visit_that_failed_liveness(network_model, tmp_path, monkeypatch):
     monkeypatch.setattr(AntiSpoof, "probability_live", lambda *_: 0.0)
     assert visit(network_model, tmp_path).decisions == [("denied", "not_live")]
-    assert not learning.folder(tmp_path).exists()
+    assert count(tmp_path) == 0
+
+
+def count(state):
+    return sum(learned.counts(Paths(state, state / "model.onnx")).values())
+
+
+def test_what_was_learned_follows_the_person_and_goes_with_them(house):
+    house.owner.people()
+    learned.write(house.paths, old := house.model, "s5", 1, b"lesson")
+    house.owner.rename("s5", "Ana")
+    house.enrol("s5", "s26")
+    assert learned.read(house.paths, house.model) == {"Ana": b"lesson"}
+    house.owner.erase("Ana")
+    learned.write(house.paths, old, "s5", 1, b"lesson")  # from a visit that was under way
+    assert not house.files_holding(b"lesson")
+
+
+def test_damaged_bytes_or_another_verifier_s_teach_nothing(learner):
+    learner.visit(probe(0.75))
+    content = learning.encode(learner.kept, "abc")
+    assert len(learning.decode(content, "abc")) == 1 and not learning.decode(content, "another")
+    assert not any(learning.decode(content[:keep]) for keep in (0, 10, 300))

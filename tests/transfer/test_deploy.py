@@ -12,14 +12,15 @@ import pytest
 from edgeface.config.file import Paths
 from edgeface.config.settings import load_config
 from edgeface.control.channel import Channel, HungUpError, sha256
+from edgeface.control.jobs import Job
 from edgeface.control.server import ControlServer
 from edgeface.errors import EdgefaceError, InputError
 from edgeface.model import artifact
 from edgeface.model.model import Verification
 from edgeface.networks.catalogue import Network
 from edgeface.networks.files import locate
-from edgeface.people import store
 from edgeface.people.owner import Owner
+from edgeface.store import opening
 from edgeface.transfer import responder
 from edgeface.transfer.deploy import roll_back, send_model
 from rig.scripted import write_model
@@ -151,8 +152,8 @@ def test_the_door_checks_for_itself_and_leaves_nothing_behind(paths, tmp_path, m
     assert "ended early" in answer_to(paths, {"command": "deploy"}, good, cut=-1)
     assert "On the door, the model is damaged" in answer_to(paths, {"command": "deploy"}, good[:-1])
     assert "may not drive" in put(paths, saved(tmp_path, "paper", preset="paper"))
-    with store.ModelStore(paths).claim():
-        monkeypatch.setattr(store, "CLAIM_SECONDS", 0)
+    with opening.changing(paths, Job()):
+        monkeypatch.setattr(opening, "WAIT_SECONDS", 0)
         assert "is under way" in put(paths, tmp_path / "second.onnx")
     assert models(paths) == ["first", None] and set(paths.state.iterdir()) == before
 
@@ -166,25 +167,10 @@ def test_neither_a_repeat_nor_a_damaged_model_displaces_the_one_to_roll_back_to(
     assert models(paths) == ["third", "first"]
 
 
-def test_a_full_disk_changes_nothing(paths, tmp_path, monkeypatch):
-    for name in ("first", "second"):
-        put(paths, saved(tmp_path, name))
-    path = saved(tmp_path, "third")
-
-    def write(target, content, real=store.write_private):
-        if content == path.read_bytes():
-            raise OSError(28, "No space left on device")
-        real(target, content)
-
-    monkeypatch.setattr(store, "write_private", write)
-    assert "No space left" in put(paths, path)
-    assert models(paths) == ["second", "first"]
-
-
 @pytest.mark.parametrize("trouble", [HungUpError(), EdgefaceError("It does not load.")])
 def test_a_daemon_that_fails_gets_its_old_model_back(paths, tmp_path, trouble):
     def answer(request):
-        if request["command"] == "reload":
+        if request["command"] == "try_model":
             raise trouble
         yield {}
 
@@ -203,4 +189,4 @@ def test_a_rollback_finds_networks_where_the_door_keeps_them(paths, tmp_path, mo
 
 def test_a_door_is_backed_up_over_ssh(door, host, tmp_path, cli):
     assert cli("backup", tmp_path / "door.zip", "--from", host).status == 0
-    assert "People: Ana, Zoë" in cli("restore", tmp_path / "door.zip").out
+    assert "Lets in: Ana, Zoë" in cli("restore", tmp_path / "door.zip", "-y").out

@@ -54,7 +54,7 @@ def test_a_door_without_photos_says_how_to_take_some(host, tmp_path):
     ("person", "file"), [("..", "1.jpg"), ("../Ana", "1.jpg"), ("Ana", "../../1.jpg")]
 )
 def test_no_name_leads_out_of_the_folder(server, host, tmp_path, person, file):
-    lines = ["edgeface remote, version 2", f'{{"person": "{person}", "offer": ["0"]}}']
+    lines = ["edgeface remote, version 3", f'{{"person": "{person}", "offer": ["0"]}}']
     lines.append(f'{{"file": "{file}"}}')
     write_program(server / "edgeface", "".join(f"echo '{line}'\n" for line in lines) + "cat >&2")
     with pytest.raises(InputError, match="cannot be a name"):
@@ -66,7 +66,7 @@ def test_no_name_leads_out_of_the_folder(server, host, tmp_path, person, file):
     ("program", "script", "remedy"),
     [
         ("sudo", "echo 'sudo: a password is required' >&2; exit 1", "required. Run deploy/install"),
-        ("edgeface", "echo 'edgeface remote, version 1'", "runs an older release"),
+        ("edgeface", "echo 'edgeface remote, version 2'", "runs an older release"),
         ("edgeface", "echo 'edgeface: the config is bad' >&2; exit 2", "the config is bad"),
     ],
 )

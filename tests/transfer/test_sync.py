@@ -1,42 +1,28 @@
 """Two doors. Each end is the real responder, mostly on a socket in place of ssh."""
 
 import os
-import socket
-import threading
-from contextlib import contextmanager
+import time
+from contextlib import suppress
 from datetime import date
 
 import pytest
 
-from edgeface.control.channel import Channel
+from edgeface.control import channel
 from edgeface.errors import EdgefaceError
-from edgeface.model import artifact
-from edgeface.people.rules import Schedule
-from edgeface.transfer import responder, sync
-from tests.houses import House, only, template_of
+from edgeface.rules.hours import parse_hours
+from edgeface.rules.schedule import Schedule
+from edgeface.transfer import sync
+from tests.houses import House, link_doors, only, sync_houses, template_of
+from tests.people.histories import FAULTS
 from tests.transfer.loopback_ssh import lead_to, sshd, write_program
 
 
 @pytest.fixture
 def doors(household, tmp_path, monkeypatch):
-    houses = {"front": House(tmp_path / "front", household), "back": House(tmp_path / "back")}
-
-    @contextmanager
-    def connect(name):
-        near, far = socket.socketpair()
-        with near, far, near.makefile("rwb") as ours, far.makefile("rwb") as theirs:
-            answer = Channel(theirs, theirs), houses[name].owner
-            (thread := threading.Thread(target=responder.answer, args=answer)).start()
-            (channel := Channel(ours, ours)).await_greeting()
-            try:
-                yield channel
-            finally:
-                near.shutdown(socket.SHUT_WR)
-                thread.join()
-
-    monkeypatch.setattr(sync, "connect", connect)
-    synced(*houses.values())
-    return houses.values()
+    houses = House(tmp_path / "front", household), House(tmp_path / "back")
+    link_doors(monkeypatch, *houses)
+    synced(*houses)
+    return houses
 
 
 def synced(*houses):
@@ -79,24 +65,14 @@ def test_a_revocation_beats_a_grant_that_did_not_know_of_it(doors, cli):
     front, back = doors
     assert "Not yet on back" in cli("revoke", "s5", "--config", front.config).out
     synced(front, back)
-    assert not front.owner.doors_behind("s5")
+    assert "Confirmed by back" in cli("schedule", "s5", "--config", front.config).out
     front.owner.revoke("s5")
     back.owner.reinstate("s5")
-    synced(front, back)
+    assert "s5 was both revoked and reinstated, and stays revoked." in synced(front, back)
     assert back.refusals()["s5"] == "revoked"
     back.owner.reinstate("s5")
     synced(front, back)
     assert front.refusals()["s5"] is None
-
-
-def test_a_revoked_face_is_known_on_a_door_that_never_had_it(doors, household):
-    front, back = doors
-    front.enrol("Ana", "s26")
-    front.owner.revoke("Ana")
-    artifact.save(household, front.paths.model)
-    synced(front, back)
-    back.enrol("Guest", "s26")
-    assert back.refusals()["Guest"] == "revoked"
 
 
 def test_a_replaced_face_is_replaced_on_both(doors, household):
@@ -104,19 +80,6 @@ def test_a_replaced_face_is_replaced_on_both(doors, household):
     front.enrol("s5", "s26", replace=True)
     synced(back, front)
     assert not back.files_holding(template_of(household, "s5"))
-
-
-@pytest.mark.parametrize(("name", "subject"), [("Ana", "s6"), ("Anna", "s26")])
-def test_one_name_with_two_faces_or_the_reverse_is_left_to_the_owner(doors, name, subject):
-    front, back = doors
-    front.enrol("Ana", "s26")
-    back.enrol(name, subject)
-    front.owner.revoke("s5")
-    before = template_of(back.model, name), back.owner.photos(name)
-    with pytest.raises(EdgefaceError, match="not yet the same faces"):
-        list(sync.sync_doors(["front", "back"]))
-    assert (template_of(back.model, name), back.owner.photos(name)) == before
-    assert back.refusals()["s5"] == "revoked" and len(back.names) == 6
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -133,7 +96,7 @@ def test_a_deleted_face_does_not_return_by_a_rename_on_the_other_door(doors, hou
     list(sync.sync_doors(["front", "back"][::order]))
     for door in doors:
         assert not door.files_holding(template_of(household, "s5"))
-        assert door.owner.person("Benjamin", new=True).rule.erased == (how == "erase")
+        assert ("Benjamin" in door.names) == (how == "replace")
 
 
 def test_erasing_whoever_took_over_a_name_spares_its_first_bearer(doors):
@@ -147,14 +110,6 @@ def test_erasing_whoever_took_over_a_name_spares_its_first_bearer(doors):
     assert back.refusals()["Benjamin"] is None
 
 
-@pytest.mark.parametrize("order", [1, -1])
-def test_a_failure_names_its_door(doors, order):
-    _, back = doors
-    back.paths.rules.write_text("{")
-    with pytest.raises(EdgefaceError, match=r"complete\. On back: \S*people\.json cannot be read"):
-        list(sync.sync_doors(["front", "back"][::order]))
-
-
 def test_two_doors_are_synced_over_ssh(household, server, tmp_path, monkeypatch, cli):
     front, back = House(tmp_path / "front", household), House(tmp_path / "back")
     front.owner.revoke("s5")
@@ -166,3 +121,99 @@ def test_two_doors_are_synced_over_ssh(household, server, tmp_path, monkeypatch,
         monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
         assert cli("sync", "front", "back").status == 0
     assert back.refusals() == front.refusals() and back.refusals()["s5"] == "revoked"
+
+
+def test_a_face_that_is_replaced_on_both_doors_stays_on_both(doors, household):
+    front, back = doors
+    front.enrol("s5", "s26", replace=True)
+    back.enrol("s5", "s26", range(6, 11), replace=True)
+    assert "given a new face twice" in str(synced(front, back))
+    for door in doors:
+        assert door.refusals()["s5"] is None and len(door.owner.photos("s5")) > 5
+        assert not door.files_holding(template_of(household, "s5"))
+
+
+def test_erasing_the_first_bearer_of_a_name_spares_whoever_has_it_now(doors, household):
+    front, back = doors
+    for door in doors:
+        door.owner.rename("s5", "Maria")
+    front.enrol("s5", "s26")
+    back.owner.erase("Maria")
+    assert "front: erased Maria" in synced(front, back)
+    for door in doors:
+        assert door.refusals()["s5"] is None and "Maria" not in door.names
+        assert not door.files_holding(template_of(household, "s5"))
+
+
+@pytest.mark.parametrize("years", [-1, 1])
+def test_no_clock_decides_between_two_schedules(doors, monkeypatch, years):
+    front, back = doors
+    loose, strict = (Schedule((parse_hours(text),)) for text in ("weekdays", "mon 9am-10am"))
+    front.owner.schedule("s5", loose)
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time", lambda real=time.time: real() + years * 3e7)
+        back.owner.schedule("s5", strict)
+        assert "the stricter limits hold: mon 09:00-10:00" in str(synced(front, back))
+    assert front.owner.person("s5").rule.schedule == strict
+    front.owner.schedule("s5", loose)  # which has seen both
+    synced(back, front)
+    assert back.owner.person("s5").rule.schedule == loose
+
+
+def test_a_sync_that_a_full_disk_stopped_is_finished_by_the_next(doors, household):
+    front, back = doors
+    front.enrol("s5", "s26", replace=True)
+    for writes in range(12):
+        with suppress(EdgefaceError), FAULTS.after(writes, "full"):
+            sync_houses(front, back)
+    synced(front, back)
+    assert not back.files_holding(template_of(household, "s5")) and len(back.names) == 5
+
+
+def test_one_name_with_two_faces_is_two_people(doors):
+    front, back = doors
+    front.enrol("Ana", "s26")
+    back.enrol("Ana", "s6")
+    assert "Two people were called Ana" in str(synced(front, back))
+    front.owner.erase("Ana")
+    assert "Ana (2)" in front.names and "Ana" not in front.names
+
+
+@pytest.mark.parametrize("name", ["Ana", "Anna"])
+def test_one_face_that_two_doors_enrolled_is_one_person(doors, name):
+    front, back = doors
+    front.enrol("Ana", "s26")
+    back.enrol(name, "s26", range(3, 8))
+    front.owner.revoke("Ana")
+    synced(front, back)
+    assert len(back.names) == 6 and list(filter(None, back.refusals().values())) == ["revoked"]
+
+
+def test_an_erasure_holds_back_a_namesake_whom_the_other_door_enrolled_meanwhile(doors):
+    front, back = doors
+    front.enrol("Ana", "s26")
+    back.enrol("Ana", "s26", range(6, 11))
+    front.owner.erase("Ana")
+    assert "may be the Ana who was erased" in str(synced(front, back))
+    assert front.refusals()["Ana"] == "revoked"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_failure_names_its_door(doors, order):
+    doors[1].paths.database.write_text("worn out" * 99)
+    with pytest.raises(EdgefaceError, match=r"complete\. On back: \S*household\.sqlite is damaged"):
+        sync_houses(*doors[::order])
+
+
+def test_a_door_that_is_not_upgraded_stops_the_sync_before_anything_changes(doors, monkeypatch):
+    def greet(self):
+        self._write(b"%s%d\n" % (channel.GREETING, next(versions)))
+
+    front, back = doors
+    front.owner.revoke("s5")
+    versions = iter([channel.VERSION, channel.VERSION, 2])
+    monkeypatch.setattr(channel.Channel, "greet", greet)
+    link_doors(monkeypatch, front, back, side := House(front.folder.with_name("side")))
+    with pytest.raises(EdgefaceError, match=r"Nothing has changed\. On side: .* older release"):
+        sync_houses(front, back, side)
+    assert back.refusals()["s5"] is None

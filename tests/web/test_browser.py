@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from edgeface.audit.search import Search
 from edgeface.config.settings import load_config
-from edgeface.people.archive import Archive
+from edgeface.moving.archive import Archive
 from edgeface.people.owner import Owner
 from rig import site
 from rig.door import PATIENCE, wait_until
@@ -122,7 +122,8 @@ def test_a_guest_from_the_phone_s_photos_to_their_erasure(page, owner, demo):
     tap(page, "Restore access", "Erase", "Erase for good")
     sees(page, "Guest is erased")
     assert "Guest" not in owner().status().people
-    changes = Search(demo[0].paths.audit_log, "Guest", ["changed"]).newest(20)
+    names = owner().names_in_log()
+    changes = Search(demo[0].paths.audit_log, "Guest", ["changed"], names=names).newest(20)
     assert {row.source for row in changes} == {"phone In the hall"}
     assert [row.reason for row in reversed(changes)] == [
         *("enrolled", "renamed", "scheduled", "photo_removed", "revoked", "reinstated", "erased")

@@ -130,7 +130,7 @@ def test_a_revocation_signs_a_tied_phone_out_for_good(house, pair, phone, strang
     assert stranger.send(spare).status_code == stranger.send(unused).status_code == 401
 
 
-def test_a_tie_holds_when_a_restore_brings_an_earlier_name_back(house, pair):
+def test_a_tie_holds_through_a_restore_of_an_earlier_name(house, pair):
     archive = house.backup()
     house.owner.rename("s5", "Cleaner")
     cleaner = pair(person="Cleaner")
@@ -162,9 +162,9 @@ def test_a_tie_cannot_be_moved(house, phone):
 
 def test_unreadable_rules_keep_a_tied_phone_out_and_tell_it_nothing(house, pair):
     tied = pair(person="s5")
-    house.paths.rules.write_text('{"s5": ')
+    house.paths.database.write_text("worn out" * 99)
     answer = tied.get("/")
-    assert answer.status_code == 503 and "people.json" not in answer.text
+    assert answer.status_code == 503 and "household.sqlite" not in answer.text
 
 
 def test_phones_are_listed_and_signed_out_from_a_phone_or_a_terminal(cli, house, pair, phone):
@@ -233,3 +233,27 @@ def test_a_proxy_s_own_name_is_an_origin_and_its_cookie_is_secure(tmp_path):
         answer = browser.post(f"/pair/{link}", headers={"Origin": origin, "Host": "127.0.0.1:8443"})
         assert answer.status_code == status
     assert "Secure" in answer.headers["Set-Cookie"]
+
+
+def test_a_phone_is_tied_to_the_person_and_not_to_an_earlier_holder_of_the_name(house, pair, cli):
+    house.owner.rename("s5", "Maria")
+    house.enrol("s5", "s26")
+    tied = pair(person="s5")
+    assert cli("pair", "--list", "--json", "--config", house.config).lines[0]["person"] == "s5"
+    house.owner.revoke("Maria")
+    assert tied.is_paired
+    house.owner.revoke("s5")
+    assert not tied.is_paired
+
+
+def test_a_phone_that_is_signed_out_while_its_form_arrives_changes_nothing(house, phone):
+    class SlowBody(io.BytesIO):
+        def readinto(self, buffer):
+            if Phones(house.owner).all():
+                Phones(house.owner).sign_out("Hall phone")
+            return super().readinto(buffer)
+
+    body = f"csrf={phone.csrf}".encode()
+    form = {"content_type": "application/x-www-form-urlencoded", "content_length": len(body)}
+    assert phone.send("/person/s5/revoke", input_stream=SlowBody(body), **form).status_code == 401
+    assert not house.owner.person("s5").rule.revoked

@@ -4,7 +4,9 @@ import csv
 import html
 import io
 import re
+import threading
 import time
+from contextlib import suppress
 from datetime import date, datetime
 from urllib.parse import quote, unquote
 
@@ -16,14 +18,17 @@ from edgeface.audit import store
 from edgeface.audit.reports import Pictures
 from edgeface.audit.search import Search
 from edgeface.audit.snapshots import Snapshots
+from edgeface.control.jobs import CancelledError
 from edgeface.control.status import Status
 from edgeface.demo.orl import orl_face
 from edgeface.events import AWAITING_LOCK
-from edgeface.people.hours import Hours
 from edgeface.people.owner import Owner
-from edgeface.people.rules import Schedule
+from edgeface.rules.hours import Hours
+from edgeface.rules.schedule import Schedule
+from edgeface.store.opening import changing
 from edgeface.vision.portraits import encode
 from edgeface.web import schedule_form, wording
+from rig.door import wait_until
 
 
 def log_visits(house, *visits):
@@ -184,9 +189,12 @@ def test_visits_are_paged_filtered_explained_and_exported(house, phone):
         assert phone.get(f"/visits?{query}").status_code in (200, 400), query
 
 
-@pytest.mark.parametrize("damaged", ["model", "rules"])
+@pytest.mark.parametrize("damaged", ["model", "database"])
 def test_visits_and_phones_outlast_a_damaged_file(house, phone, damaged):
-    getattr(house.paths, damaged).write_text("{")
+    if damaged == "model":  # before it was ever imported
+        house.paths.database.unlink(missing_ok=True)
+        house.paths.old_rules.unlink(missing_ok=True)
+    getattr(house.paths, damaged).write_text("{" * 200)
     for path in ("/", "/visits", "/door", "/phones"):
         assert phone.get(path).status_code == 200, path
     assert getattr(house.paths, damaged).name in phone.get("/people").text
@@ -202,3 +210,45 @@ def test_a_refused_visit_teaches_the_door(house, phone):
     assert phone.get(f"{visit}/pictures/0").data == pictures.jpegs[0]
     assert "The door knows" in phone.finish(phone.post(f"{visit}/teach", name="s28"))
     assert len(house.owner.photos("s28")) == 1
+
+
+def test_an_erased_person_leaves_the_list_and_their_name_is_a_new_person_s(house, phone):
+    house.owner.rename("s5", "Guest")
+    log_visits(house, ("granted", "s5", None))
+    assert "Latest visits" in phone.get("/person/Guest").text
+    phone.post("/person/Guest/erase")
+    assert not re.search("Erased|s5", phone.get("/people").text)
+    page = phone.finish(
+        phone.post("/people/add", name="Guest", photos=uploads(house.pictures("s1")))
+    )
+    assert "Any time" in page and "Latest visits" not in phone.get("/person/Guest").text
+
+
+def test_a_revocation_and_a_suspension_wait_for_no_job(house, site, phone):
+    with site._one_call, house.owner.job("backup") as job, changing(house.paths, job):
+        for path in ("/person/s5/revoke", "/person/s18/hours", "/suspend"):
+            assert phone.post(path, last="2020-01-01").status_code == 303
+        assert house.owner.person("s5").rule.revoked and house.owner.is_suspended()
+
+
+def test_a_job_from_the_command_line_is_followed_and_cancelled_from_a_phone(house, phone):
+    def back_up():
+        with suppress(CancelledError), house.owner.job("backup") as job:
+            while True:
+                job.step("Packing", 1, 2)
+                time.sleep(0.01)
+
+    (worker := threading.Thread(target=back_up, daemon=True)).start()
+    link = wait_until(lambda: re.search(r'"(/jobs/\w+)".*Making a backup', phone.get("/").text))[1]
+    wait_until(lambda: phone.get(f"{link}/step").json["text"] == "Packing")
+    assert "command line" in phone.get(link).text
+    assert "It was cancelled" in phone.get(phone.post(f"{link}/cancel").location).text
+    worker.join()
+
+
+def test_a_cancelled_enrolment_says_what_became_of_it(house, site, phone):
+    started = phone.post("/people/add", name="Ana", photos=uploads(house.pictures("s1")))
+    wait_until(lambda: not (job := site.jobs.running) or job.step.text == "Saving")
+    phone.post(f"{started.location}/cancel")
+    page = phone.finish(started)
+    assert ("Cancelled" in page) != ("The door knows" in page) == ("Ana" in house.names)

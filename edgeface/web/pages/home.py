@@ -28,7 +28,7 @@ def home() -> str:
         visits = owner.visits(limit=LATEST_VISITS).visits
     except EdgefaceError as error:
         found.append(Trouble("The visits cannot be read", str(error), False))
-    if status and not has_people and status.model_problem and owner.store.paths.model.exists():
+    if status and not has_people and status.model_problem and owner.paths.model.exists():
         found.append(Trouble("The faces could not be loaded", status.model_problem))
     return render_template(
         "home.html",
@@ -36,7 +36,8 @@ def home() -> str:
         troubles=found,
         visits=visits,
         suspended=owner.is_suspended(),
-        job=caller.site.jobs.running,
+        job=(job := caller.site.jobs.running),
+        other_jobs=[each for each in owner.jobs() if not job or each.id != job.id],
     )
 
 

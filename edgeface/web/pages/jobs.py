@@ -1,19 +1,28 @@
-"""Following an enrolment or the door's checks, and reading how it ended."""
+"""Following a job, whoever started it, and reading how one of the site's own ended."""
 
 from typing import Any
 
 from flask import Blueprint, abort, redirect, render_template, url_for
 from werkzeug import Response
 
-from edgeface.web.jobs import Job
+from edgeface.control.jobs import JobStatus
 from edgeface.web.site import caller
 
 pages = Blueprint("jobs", __name__, url_prefix="/jobs/<job_id>")
 
+ENDINGS = {
+    "cancelled": "It was cancelled, and nothing has changed.",
+    "done": "It was too late to cancel: the job is done.",
+    "failed": "The job ended with an error before it could be cancelled.",
+}
+
 
 @pages.get("")
-def job(job_id: str) -> str:
-    found = _find(job_id)
+def job(job_id: str) -> Response | str:
+    if not (found := caller.site.jobs.find(job_id)):
+        if other := _started_elsewhere(job_id):
+            return render_template("other_job.html", job=other)
+        return caller.done("That job has ended.", "home.home")
     if not (outcome := found.outcome):
         return render_template("job.html", job=found)
     if found.kind == "checks":
@@ -25,13 +34,15 @@ def job(job_id: str) -> str:
 
 @pages.get("/step")
 def step(job_id: str) -> dict[str, Any]:
-    found = _find(job_id)
-    return {**found.step._asdict(), "ended": bool(found.outcome)}
+    if found := caller.site.jobs.find(job_id):
+        return {**found.step._asdict(), "ended": bool(found.outcome)}
+    other = _started_elsewhere(job_id)
+    return {**other.step._asdict(), "ended": False} if other else {"ended": True}
 
 
 @pages.get("/faces/<int:number>")
 def face(job_id: str, number: int) -> Response:
-    outcome = _find(job_id).outcome
+    outcome = found.outcome if (found := caller.site.jobs.find(job_id)) else None
     if not outcome or number >= len(outcome.faces):
         abort(404)
     return Response(outcome.faces[number], mimetype="image/jpeg")
@@ -39,9 +50,12 @@ def face(job_id: str, number: int) -> Response:
 
 @pages.post("/cancel")
 def cancel(job_id: str) -> Response:
-    _find(job_id).cancel()
-    return redirect(url_for(".job", job_id=job_id), 303)
+    if found := caller.site.jobs.find(job_id):
+        found.cancel()
+        return redirect(url_for(".job", job_id=job_id), 303)
+    *_, last = caller.owner.follow(job_id, cancel=True)
+    return caller.done(ENDINGS[last.ending or "failed"], "home.home")
 
 
-def _find(job_id: str) -> Job:
-    return caller.site.jobs.find(job_id) or abort(404, "That result is no longer kept.")
+def _started_elsewhere(job_id: str) -> JobStatus | None:
+    return next((each for each in caller.owner.jobs() if each.id == job_id), None)

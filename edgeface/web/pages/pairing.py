@@ -35,8 +35,8 @@ def pair(token: str) -> Response | tuple[str, int]:
     invitation = phones.invitation(token) or turn_away(site, SPENT)
     agent = request.user_agent.string
     name = next((device for word, device in DEVICES.items() if word in agent), "Phone")
-    if invitation.tie:
-        name = f"{invitation.tie.person[: LONGEST_NAME - len(name) - 3]}\u2019s {name}"
+    if person := phones.person_of(invitation.tie):
+        name = f"{person.name[: LONGEST_NAME - len(name) - 3]}\u2019s {name}"
     if request.method == "POST":
         try:
             name = request.form.get("name", name)
@@ -60,7 +60,7 @@ def phones() -> str:
     return render_template(
         "phones.html",
         phones=paired,
-        tied={each.id: caller.phones.tied_names(each.tie)[0] for each in paired if each.tie},
+        tied={each.id: caller.phones.person_of(each.tie) for each in paired},
         names=caller.names(lambda person: not person.rule.revoked),
     )
 

@@ -9,8 +9,9 @@ from edgeface.audit.visits import VisitFilter
 from edgeface.common.names import name_key
 from edgeface.errors import InputError
 from edgeface.people.owner import Owner
-from edgeface.people.photos import Photo
+from edgeface.people.person import Photo
 from edgeface.web import schedule_form
+from edgeface.web.child import Child
 from edgeface.web.site import caller
 
 pages = Blueprint("people", __name__)
@@ -31,10 +32,10 @@ def person(name: str) -> str:
     return render_template(
         "person.html",
         person=found,
-        is_own=tie and found.name in caller.phones.tied_names(tie),
+        is_own=tie and tie.person == found.id,
         photos=owner.photos(name),
-        doors_behind=owner.doors_behind(found.name) if found.rule.revoked else [],
-        visits=owner.visits(VisitFilter(found.name), limit=LATEST_VISITS).visits,
+        doors_behind=[door for door, has_it in owner.confirmations(found).items() if not has_it],
+        visits=owner.visits(VisitFilter(found.id), limit=LATEST_VISITS).visits,
     )
 
 
@@ -44,7 +45,7 @@ def hours(name: str) -> Response | tuple[str, int]:
     fields = schedule_form.to_fields(found.rule.schedule)
     if request.method == "POST":
         try:
-            caller.call(Owner.schedule, name, schedule_form.from_fields(fields := request.form))
+            caller.owner.schedule(name, schedule_form.from_fields(fields := request.form))
             return caller.done("The hours and dates are saved.", ".person", name=name)
         except InputError as error:
             problem = str(error)
@@ -66,13 +67,13 @@ def rename(name: str) -> Response | tuple[str, int]:
 
 @pages.post("/person/<name>/revoke")
 def revoke(name: str) -> Response:
-    caller.call(Owner.revoke, name)
+    caller.owner.revoke(name)
     return caller.done(f"The door no longer opens for {name}.", ".person", name=name)
 
 
 @pages.post("/person/<name>/restore")
 def restore(name: str) -> Response:
-    caller.call(Owner.reinstate, name)
+    caller.owner.reinstate(name)
     return caller.done(f"{name} is no longer revoked.", ".person", name=name)
 
 
@@ -81,8 +82,9 @@ def erase(name: str) -> Response | str:
     if request.method != "POST":
         return render_template("erase.html", person=caller.owner.person(name))
     caller.site.jobs.forget_outcomes()
-    caller.call(Owner.erase, name)
-    return caller.done(f"{name} is erased. The door keeps no face of theirs.", ".everyone")
+    Child(caller.owner, Owner.erase, name).result()  # it waits for no backup
+    deleted = "their face, their photos, and the snapshots in which it found them"
+    return caller.done(f"{name} is erased. The door has deleted {deleted}.", ".everyone")
 
 
 @pages.get("/person/<name>/photos/<photo>")

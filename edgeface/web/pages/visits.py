@@ -52,7 +52,7 @@ def picture(number: int, index: int) -> Response:
 
 @pages.post("/visits/<int:number>/teach")
 def teach(number: int) -> Response:
-    name = caller.owner.known_name(request.form["name"])
+    name = caller.owner.person(request.form["name"]).name
     return caller.start(Job("visit", name), tasks.enrol_visit, name, number)
 
 

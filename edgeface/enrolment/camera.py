@@ -5,22 +5,20 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, closing
-from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from typing import TYPE_CHECKING, NamedTuple
 
-from edgeface.config.settings import Config
 from edgeface.errors import EdgefaceError
 from edgeface.events import Prompt
-from edgeface.people.enrolment import Enrolled, Enroller
 
 if TYPE_CHECKING:
     from edgeface.cameras.feed import Feed
     from edgeface.cameras.source import Source
     from edgeface.common.arrays import Image
     from edgeface.config.camera import CameraSettings
-    from edgeface.people.poses import PoseGuide
+    from edgeface.config.settings import Config
+    from edgeface.enrolment.poses import PoseGuide, Shot
     from edgeface.vision.finder import Detector
 
     Frames = Iterable[tuple[float, Image | None]]
@@ -59,27 +57,22 @@ def camera_without_daemon(config: Config, source: str | None, opener: FeedOpener
     )
 
 
-def enrol_at_camera(
-    enroller: Enroller, camera: Camera, config: Config, advise: Callable[[str], None]
-) -> Enrolled:
-    from edgeface.people.poses import PoseGuide
-    from edgeface.vision.portraits import encode
+def take_poses(
+    frames: Frames,
+    detector: Detector,
+    prompt: Callable[[Prompt], None],
+    advise: Callable[[str], None],
+) -> list[Shot]:
+    from edgeface.enrolment.poses import PoseGuide
 
-    guide = PoseGuide()
-    with camera.borrow() as frames:
-        _follow_poses(frames, enroller.reader.detector, guide, camera.prompt, advise)
+    _follow_poses(frames, detector, guide := PoseGuide(), prompt, advise)
     if len(guide.shots) < LEAST_PICTURES:
         raise EdgefaceError(
             f"Too few sharp, different pictures of a face ({len(guide.shots)} of at least "
             f"{LEAST_PICTURES}), so nothing was kept. Stand closer, in more light, and move slowly."
         )
     advise("That is all.")
-    done = enroller.from_poses(encode(shot.picture) for shot in guide.shots)
-    return (
-        replace(done, lines=done.lines + _fit_min_face(config, guide))
-        if camera.is_the_doors
-        else done
-    )
+    return guide.shots
 
 
 def _follow_poses(
@@ -122,9 +115,9 @@ def _follow_poses(
             prompt(asked := guide.prompt)
 
 
-def _fit_min_face(config: Config, guide: PoseGuide) -> list[str]:
+def fit_min_face(config: Config, shots: list[Shot]) -> list[str]:
     """Only ever downwards: one who stands close must not shut out those who stand back."""
-    size = round(max(SMALLEST_FACE, STANDING_BACK * median(shot.size for shot in guide.shots)), 3)
+    size = round(max(SMALLEST_FACE, STANDING_BACK * median(shot.size for shot in shots)), 3)
     if size >= config.current().settings.recognition.min_face:
         return []
     config.override(min_face=size)

@@ -1,0 +1,1 @@
+"""From pictures of a person to a door that knows them."""

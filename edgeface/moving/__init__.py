@@ -1,0 +1,1 @@
+"""Moving a household: to a backup, from one, and between doors."""

@@ -1,0 +1,57 @@
+"""A history as JSON, for an archive or a message. What comes from elsewhere is checked."""
+
+import re
+from types import NoneType
+from typing import Any
+
+from edgeface.errors import InputError
+from edgeface.rules.history import Change, History, Kind
+from edgeface.rules.schedule import Schedule
+
+_MAYBE = (str, NoneType)
+# What each kind's value must have.
+FIELDS: dict[str, dict[str, Any]] = {
+    Kind.NAME: {"name": str},
+    Kind.SCHEDULE: {"limits": dict},
+    Kind.REVOCATION: {"by": str},
+    Kind.REMOVAL: {},
+    Kind.ERASURE: {},
+    Kind.FACE: {"generation": int, "source": str, "deletes": list},
+    Kind.TEMPLATES: {"face": str, "blob": str, "size": int, "verifier": _MAYBE, "trained": _MAYBE},
+    Kind.PHOTO: {"face": _MAYBE, "blob": _MAYBE, "size": int, "file": str, "taken": int},
+    Kind.SAME_PERSON: {"as": str},
+    Kind.LIKENESS: {"to": str, "face": _MAYBE},
+}
+ID = re.compile(r"[0-9a-f]{16}")
+FILE_NAME = re.compile(r"[^./\0][^/\0]{0,254}")
+
+
+def encode_history(history: History) -> dict[str, Any]:
+    return {"changes": list(history.changes.values()), "replaced": sorted(history.replaced)}
+
+
+def decode_history(stored: dict[str, Any]) -> History:
+    """ValueError, LookupError or TypeError if it is not one."""
+    changes = {row[0]: _checked(Change(*row)) for row in stored["changes"]}
+    return History(changes, frozenset(stored["replaced"]).intersection(changes))
+
+
+def _checked(change: Change) -> Change:
+    value = change.value
+    is_sound = (
+        ID.fullmatch(change.id)
+        and ID.fullmatch(change.person)
+        and isinstance(value, dict)
+        and all(isinstance(value[key], kind) for key, kind in FIELDS[change.kind].items())
+        and isinstance(change.key, str)
+        and FILE_NAME.fullmatch(value.get("file", "none"))
+        and all(map(ID.fullmatch, value.get("deletes", ())))
+    )
+    if not is_sound:
+        raise ValueError(f"its change {change.id[:20]!r} makes no sense")
+    if change.kind == Kind.SCHEDULE:
+        try:
+            Schedule.decode(**value["limits"])
+        except InputError as error:
+            raise ValueError(error) from error
+    return change

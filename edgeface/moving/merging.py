@@ -1,0 +1,194 @@
+"""Merging an archive's household into this door's, for a sync or a restore, and saying what
+became of each person."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from edgeface.common.names import name_key
+from edgeface.errors import EdgefaceError, InputError
+from edgeface.moving.archive import MODEL, Archive, network_member
+from edgeface.rules.history import History, Kind
+from edgeface.rules.household import Household, Record
+from edgeface.store.draft import Base, Draft
+from edgeface.store.matching import join
+from edgeface.store.saving import install_networks
+
+if TYPE_CHECKING:
+    from edgeface.networks.catalogue import Network
+
+
+class Arriving(NamedTuple):
+    history: History
+
+    old_names: dict[str, str]
+    """For the rows of its log that have no id."""
+
+    peers: dict[str, Any]
+    base: Base | None
+
+
+@dataclass
+class Merged:
+    changes: list[tuple[str, Record]] = field(default_factory=list)
+    """What happened, and to whom."""
+
+    notes: list[str] = field(default_factory=list)
+    """Where two changes had not seen each other."""
+
+    problems: list[str] = field(default_factory=list)
+    """Whom this door cannot recognise, though they belong to the household."""
+
+
+def unpack(draft: Draft, archive: Archive) -> Arriving:
+    """Its photos and templates stay in the archive until they are known to be needed."""
+    try:
+        base = None
+        if MODEL in archive.members:
+            from edgeface.model import artifact
+
+            content = archive.read(MODEL)
+            base = Base(artifact.decode_for_door(content, "its model"), content)
+        if archive.version == 1:
+            from edgeface.store.migration import OldFile, read_household
+
+            files = {name: OldFile(*member) for name, member in archive.members.items()}
+            old = read_household(draft, files, base)
+            return Arriving(old.history, old.ids, {}, base)
+    except EdgefaceError as error:
+        cause = error.__cause__ or error
+        raise InputError(f"This backup cannot be used, and nothing has changed: {cause}") from error
+    draft.new_blobs |= archive.blobs()
+    return Arriving(*archive.household(), base)
+
+
+def take_in(draft: Draft, arriving: Arriving, archive: Archive, dry_run: bool = False) -> None:
+    base = arriving.base if arriving.base and _is_better(arriving, draft) else None
+    if base and not dry_run:
+        install_networks(draft.paths, base.model.networks, lambda each: _fetch(archive, each))
+    # Faces are compared by a verifier, if either model has one.
+    if base and (base.model.verification or not draft.wanted):
+        draft.new_base = base
+    join(draft, arriving.history, predates_ids=archive.version == 1)
+    draft.new_base = base
+
+
+def outcome(draft: Draft, theirs: History) -> Merged:
+    merged, roster, before = Merged(), draft.roster(), draft.before
+    had = {seat.person: seat.templates for seat in before.roster.values()}
+    other = Household(theirs)
+    for now in draft.household:
+        was = before.household.by_id.get(now.id)
+        templates = roster[now.name].templates if now.name in roster and not now.erased else None
+        what = list(_differences(was, now, had.get(now.id), templates))
+        merged.changes += [(each, now) for each in what]
+        if now.erased:
+            continue
+        if now.is_resident and not templates:
+            merged.problems.append(
+                f"{now.name} was trained for another verifier, and has no photos to make templates "
+                "from. Enrol them here, or deploy one model to every door."
+            )
+        sides = [_known_as(household, now) for household in (before.household, other)]
+        if not was or (len(was.changes), was.name) != (len(now.changes), now.name):
+            merged.notes += _conflicts(draft.household, now, [side for side in sides if side])
+    return merged
+
+
+def _known_as(household: Household, record: Record) -> Record | None:
+    return next(filter(None, map(household.by_id.get, record.ids)), None)
+
+
+def _differences(
+    was: Record | None, now: Record, had: str | None, has: str | None
+) -> Iterator[str]:
+    if now.erased:
+        yield from ["erased"] if was and not was.erased else []
+        return
+    if had != has:
+        yield "updated" if had and has else "added" if has else "removed"
+    if was and was.name != now.name:
+        yield "renamed"
+    if now.own_rule.revoked != bool(was and was.own_rule.revoked):
+        yield "revoked" if now.own_rule.revoked else "reinstated"
+    if set(now.own_rule.schedules) != set(was.own_rule.schedules if was else ()):
+        yield "scheduled"
+
+
+def _conflicts(household: Household, now: Record, sides: list[Record]) -> Iterator[str]:
+    """`sides` are the person as each of the two households had them."""
+
+    def values(record: Record, kind: Kind, key: str) -> set[str]:
+        return {str(change.value[key]) for change in record.standing(kind)}
+
+    def is_new_clash(kind: Kind, key: str) -> bool:
+        found = values(now, kind, key)
+        return len(found) > 1 and all(values(side, kind, key) != found for side in sides)
+
+    name, rule = now.name, household.rule_for(now)
+    if is_new_clash(Kind.SCHEDULE, "limits"):
+        yield f"{name} was given two schedules, and the stricter limits hold: {rule}."
+    if is_new_clash(Kind.NAME, "name"):
+        others = " and ".join(sorted(values(now, Kind.NAME, "name") - {now.given_name}))
+        yield f"{name} was also called {others}. `edgeface rename` chooses between them."
+    replacements = {face.id for face in now.faces if face.value["generation"] > 0}
+    if len(replacements) > 1 and all(len(side.faces) < len(now.faces) for side in sides):
+        yield f"{name} was given a new face twice. `edgeface photos` shows which is in use."
+    if now.own_rule.revoked and _undo_lost(sides):
+        yield f"{name} was both revoked and reinstated, and stays revoked."
+    if name_key(name) != name_key(now.given_name) and all(side.name != name for side in sides):
+        yield f"Two people were called {now.given_name}. One is now {name}: rename them."
+    known = {change.id for side in sides for change in side.all(Kind.LIKENESS)}
+    for bond, other in household.bonds(now):
+        if bond.id not in known:
+            who = f"the {other.name} who was erased" if other.erased else other.name
+            yield f"{name} may be {who}, and so has their rule for now: {other.own_rule}."
+
+
+def _undo_lost(sides: list[Record]) -> bool:
+    """Whether one side had let them in again, and the other did not know."""
+
+    def lifted(record: Record) -> set[str]:
+        every, standing = record.all(Kind.REVOCATION), record.standing(Kind.REVOCATION)
+        return {change.key for change in every} - {change.key for change in standing}
+
+    return any(
+        not one.own_rule.revoked and lifted(one) - lifted(other) for one in sides for other in sides
+    )
+
+
+def _is_better(arriving: Arriving, draft: Draft) -> bool:
+    """A door keeps its kind of model, unless the other strands fewer people or has a verifier."""
+    from edgeface.recognition.templates import takes
+
+    assert arriving.base
+    if not (own := draft.wanted):
+        return True
+    records = [*draft.household.living, *Household(arriving.history).living]
+
+    def rank(size: int, verifier: str | None) -> tuple[int, bool]:
+        def fits(value: dict[str, Any]) -> bool:
+            return value["size"] == size and verifier in (None, value["verifier"])
+
+        stranded = [
+            record
+            for record in records
+            if record.is_resident
+            and not record.photos
+            and not any(fits(change.value) for change in record.templates(record.faces))
+        ]
+        return len(stranded), not verifier
+
+    return rank(*takes(arriving.base.model)) < rank(*own)
+
+
+def _fetch(archive: Archive, network: Network) -> bytes:
+    from edgeface.common.progress import silent
+    from edgeface.networks.downloads import obtain
+
+    member = network_member(network)
+    return (
+        archive.read(member) if member in archive.members else obtain(network, silent).read_bytes()
+    )

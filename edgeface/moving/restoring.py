@@ -1,0 +1,157 @@
+"""Restoring a backup: its household is merged into the door's, with its log and its settings."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+
+from edgeface.audit import merging as log_merging
+from edgeface.audit.store import DamagedLogError
+from edgeface.common.files import private_folder, remove, write_private
+from edgeface.config.file import Paths
+from edgeface.control.jobs import Job
+from edgeface.errors import EdgefaceError, InputError
+from edgeface.moving.archive import LOG, MB, OVERRIDES, SUSPENSION, Archive
+from edgeface.moving.backup_config import CAMERA_KEYS
+from edgeface.moving.merging import Arriving, outcome, take_in, unpack
+from edgeface.rules import decisions
+from edgeface.rules.errors import DamagedStoreError, NotSavedError
+from edgeface.rules.household import Household
+from edgeface.store.copies import restored_files
+from edgeface.store.database import Contents, read, read_blob
+from edgeface.store.draft import Draft
+from edgeface.store.opening import changing
+from edgeface.store.saving import SPARE_BYTES, save
+
+RESTORE = "restore"  # as the maker of a revocation
+
+
+def restore(
+    paths: Paths, archive: Archive, same_camera: bool, job: Job, dry_run: bool
+) -> list[str]:
+    """All or nothing. Says whom the door then lets in, and what of its own knowledge stood."""
+    try:
+        read(paths)
+    except DamagedStoreError:
+        said = list(_report(draft := Draft(paths, Contents(), job), _merge(draft, archive, True)))
+        if dry_run:
+            return ["This door's own household is damaged, and will be deleted.", *said]
+        # The model too, as nothing says any more who in it was revoked.
+        for path in (paths.model, paths.previous_model, paths.database, paths.old_rules):
+            remove(path)
+    with changing(paths, job) as draft:
+        arriving = _merge(draft, archive, dry_run)
+        said = list(_report(draft, arriving))
+        if dry_run:
+            return said
+        _mend_blobs(draft)
+        if not draft.before.local["peers"]:
+            draft.local["peers"] = arriving.peers
+        try:
+            _prepare_files(draft, archive, arriving, same_camera)
+            return said + save(draft)
+        finally:
+            if "restored" not in read(paths).local["chores"]:
+                remove(restored_files(paths).state)
+
+
+def _merge(draft: Draft, archive: Archive, dry_run: bool) -> Arriving:
+    arriving = unpack(draft, archive)
+    both = [*draft.household.living, *Household(arriving.history).living]
+    take_in(draft, arriving, archive, dry_run)
+    # A restore is no reason to let anyone in: whoever either side has revoked stays so.
+    revoked = (draft.household.by_id[record.id] for record in both if record.own_rule.revoked)
+    lifted = [record for record in dict.fromkeys(revoked) if not record.own_rule.revoked]
+    draft.add(*(decisions.revoke(record, RESTORE) for record in lifted))
+    return arriving
+
+
+def _report(draft: Draft, arriving: Arriving) -> Iterator[str]:
+    household, roster = draft.household, draft.roster()
+    rules = {
+        name: household.rule_for(household.by_id[seat.person]) for name, seat in roster.items()
+    }
+    shut_out = [name for name, rule in rules.items() if rule.revoked or rule.schedule.is_over()]
+    let_in = [
+        f"{name} ({rule})" if rule.schedules else name
+        for name, rule in rules.items()
+        if name not in shut_out
+    ]
+    yield f"Lets in: {', '.join(let_in) or 'nobody'}"
+    theirs = [(r, household.by_id[r.id]) for r in Household(arriving.history) if r.is_resident]
+    groups = {
+        "Revoked, or past their last date": shut_out,
+        "Not restored, as they were erased": [old.name for old, now in theirs if now.erased],
+        "Not restored, as a later model left them out": [
+            now.name for _, now in theirs if now.removed and not now.erased
+        ],
+    }
+    yield from (f"{label}: {', '.join(names)}" for label, names in groups.items() if names)
+    merged = outcome(draft, arriving.history)
+    yield from merged.notes + merged.problems
+    if (
+        draft.new_base
+        and not draft.new_base.model.verification
+        and draft.before.model.get("networks")
+    ):
+        yield "The door becomes LBP-only, as the backup has people whom its verifier cannot know."
+    if not draft.before.household.living:
+        yield "This door knows of no revocation or erasure since the backup. Repeat any, or sync."
+
+
+def _mend_blobs(draft: Draft) -> None:
+    for digest in draft.stored & draft.new_blobs.keys():
+        try:
+            read_blob(draft.paths, digest)
+        except DamagedStoreError:
+            draft.stored.remove(digest)
+
+
+def _prepare_files(draft: Draft, archive: Archive, arriving: Arriving, same_camera: bool) -> None:
+    """They are moved into place once the household has been saved."""
+    paths, waiting = draft.paths, restored_files(draft.paths)
+    draft.chores["restored"] = True
+    try:
+        private_folder(waiting.state)
+        if SUSPENSION in archive.members and not paths.suspension.exists():
+            write_private(waiting.suspension, archive.read(SUSPENSION))
+        if OVERRIDES in archive.members:
+            write_private(waiting.overrides, _overrides(paths, archive, same_camera))
+        if LOG in archive.members:
+            own = paths.audit_log.stat().st_size if paths.audit_log.exists() else 0
+            if (
+                shutil.disk_usage(paths.state).free
+                < (needed := archive.size(LOG) + own) + SPARE_BYTES
+            ):
+                raise NotSavedError(paths.audit_log, f"it needs {needed // MB + 1} MB")
+            draft.job.step("Restoring the log")
+            archive.extract(LOG, waiting.audit_log)
+            _prepare_log(draft, arriving)
+    except OSError as error:
+        raise NotSavedError(waiting.state, error.strerror) from error
+
+
+def _prepare_log(draft: Draft, arriving: Arriving) -> None:
+    log, own_names = restored_files(draft.paths).audit_log, draft.before.local["old_names"]
+    is_new = not own_names and not draft.before.household.living
+    if is_new:
+        draft.local["old_names"] = arriving.old_names
+    needs_ids = not is_new and arriving.old_names != own_names
+    try:
+        log_merging.prepare(log, draft.paths.audit_log, arriving.old_names if needs_ids else None)
+    except EdgefaceError as error:
+        cause = "its log is damaged" if isinstance(error, DamagedLogError) else str(error)
+        cause = cause.replace(str(log), "its log")
+        raise InputError(f"This backup cannot be used, and nothing has changed: {cause}") from error
+
+
+def _overrides(paths: Paths, archive: Archive, same_camera: bool) -> bytes:
+    """The backup's on top of the door's own, less those that are true of one camera only."""
+    settings: dict[str, object] = {}
+    with suppress(OSError, ValueError, TypeError):
+        settings |= json.loads(paths.overrides.read_bytes())
+    with suppress(ValueError, AttributeError, RecursionError):
+        for key, value in json.loads(archive.read(OVERRIDES)).items():
+            if same_camera or key not in (*CAMERA_KEYS, "region"):
+                settings[key] = value
+    return json.dumps(settings).encode()

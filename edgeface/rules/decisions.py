@@ -1,0 +1,91 @@
+"""Each of the owner's decisions, as the changes that it adds to the history."""
+
+from typing import Any
+
+from edgeface.rules.errors import NameTakenError, NotYoursError
+from edgeface.rules.history import Change, History, Kind, merge
+from edgeface.rules.household import Household, Record
+from edgeface.rules.schedule import Schedule
+
+# Who decided, where it was not a phone or ssh.
+COMMAND_LINE = "command line"
+MQTT = "remote"
+
+
+def revoke(record: Record, by: str) -> History:
+    """Revoking again makes a new record, as another door may have lifted the first."""
+    if by == MQTT and by in record.own_rule.revoked_by:
+        return History()  # the broker repeats a retained command at every connection
+    return History.of(*_for_each_id(record, Kind.REVOCATION, by=by))
+
+
+def reinstate(household: Household, record: Record, only_by: str | None = None) -> History:
+    """For someone who was erased, this lets a model use their name again."""
+    if only_by and set(household.rule_for(record).revoked_by) - {only_by}:
+        raise NotYoursError(f"{record.name} was revoked elsewhere, and so stays revoked.")
+    bonds = [bond for bond, other in household.bonds(record) if other.own_rule.revoked]
+    return History.of(replacing=[*record.standing(Kind.REVOCATION), *bonds])
+
+
+def schedule(household: Household, record: Record, wanted: Schedule) -> History:
+    bonds = [bond for bond, other in household.bonds(record) if not other.own_rule.revoked]
+    changes = _for_each_id(record, Kind.SCHEDULE, limits=wanted.encode())
+    return History.of(*changes, replacing=[*record.standing(Kind.SCHEDULE), *bonds])
+
+
+def rename(household: Household, record: Record, name: str) -> History:
+    holder = household.named(name)
+    if holder and holder is not record and holder.is_listed:
+        raise NameTakenError(holder.name)
+    return merge(_keep_numbers(household, record), give_name(record, name, by_owner=True))
+
+
+def give_name(record: Record, name: str, **details: Any) -> History:
+    change = Change.new(record.id, Kind.NAME, name=name, **details)
+    return History.of(change, replacing=record.standing(Kind.NAME))
+
+
+def remove(record: Record) -> History:
+    return History.of(*_for_each_id(record, Kind.REMOVAL))
+
+
+def erase(household: Household, record: Record, by: str) -> History:
+    """The revocation keeps the name out of later models, until the owner lifts it."""
+    erasure = History.of(*_for_each_id(record, Kind.ERASURE))
+    return merge(erasure, revoke(record, by), _keep_numbers(household, record))
+
+
+def new_face(person: str, record: Record | None, source: str, delete_old: bool) -> Change:
+    old = record.all(Kind.FACE) if record else []
+    return Change.new(
+        person,
+        Kind.FACE,
+        generation=max((face.value["generation"] + 1 for face in old), default=0),
+        source=source,
+        deletes=[face.id for face in old] if delete_old else [],
+    )
+
+
+def shut_out_until_sync(record: Record) -> History:
+    """For a face that was replaced by someone else's. It is replaced from the start, so it holds
+    only on a door that hears of it over the broker, and until a sync brings the new face."""
+    removals = _for_each_id(record, Kind.REMOVAL, until_sync=True)
+    return History.of(*removals, replacing=removals)
+
+
+def restrictions(record: Record) -> list[Change]:
+    """The changes that take access away. Adding one to a history can never give any."""
+    waiting = [change for change in record.all(Kind.REMOVAL) if "until_sync" in change.value]
+    limits = [c for c in record.standing(Kind.SCHEDULE) if any(c.value["limits"].values())]
+    return [*record.standing(Kind.REVOCATION, Kind.ERASURE, Kind.REMOVAL), *limits, *waiting]
+
+
+def _for_each_id(record: Record, kind: Kind, **value: Any) -> list[Change]:
+    """Another door may know this person by only one of their ids."""
+    return [Change.new(person, kind, **value) for person in record.ids]
+
+
+def _keep_numbers(household: Household, leaving: Record) -> History:
+    """Or `Ana (2)` would turn into `Ana` when the first Ana gives up the name."""
+    numbered = [r for r in household.living if r.name != r.given_name and r is not leaving]
+    return merge(*(give_name(record, record.name, by_owner=True) for record in numbered))

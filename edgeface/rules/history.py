@@ -1,0 +1,77 @@
+"""A household is the set of changes that its owner has made, on any door.
+
+A change is never edited. A later one replaces it, and can replace only what its door had seen. So
+two histories merge by union, and no clock is asked. `household.py` reads the outcome.
+"""
+
+import hashlib
+import json
+import secrets
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+from typing import Any, NamedTuple, Self
+
+
+class Kind(StrEnum):
+    """docs/backup.md lists the value of each."""
+
+    NAME = auto()
+    SCHEDULE = auto()
+    REVOCATION = auto()
+    REMOVAL = auto()
+    ERASURE = auto()
+    FACE = auto()
+    TEMPLATES = auto()
+    PHOTO = auto()
+    SAME_PERSON = auto()
+    LIKENESS = auto()
+
+
+class Change(NamedTuple):
+    id: str
+    person: str
+    kind: str
+    value: dict[str, Any]
+
+    @classmethod
+    def new(cls, person: str, kind: Kind, /, **value: Any) -> Self:
+        return cls(new_id(), person, kind, value)
+
+    @classmethod
+    def derived(cls, person: str, kind: Kind, /, **value: Any) -> Self:
+        """With an id that any door would give it, so that finding it twice makes one change."""
+        return cls(derived_id(person, kind, value), person, kind, value)
+
+    @property
+    def key(self) -> str:
+        """Within one person, changes with the same key are copies, and are replaced together."""
+        return self.value.get("file") or self.value.get("key") or self.id
+
+
+@dataclass(frozen=True)
+class History:
+    changes: Mapping[str, Change] = field(default_factory=dict)
+    """By id, in the order in which this door learned of them."""
+
+    replaced: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, *changes: Change, replacing: Iterable[Change] = ()) -> Self:
+        return cls({each.id: each for each in changes}, frozenset(old.id for old in replacing))
+
+
+def merge(*histories: History) -> History:
+    """The one merge, for restore, sync and deploy. Order and repetition make no difference."""
+    changes: dict[str, Change] = {}
+    for history in histories:
+        changes.update(history.changes)
+    return History(changes, frozenset().union(*(history.replaced for history in histories)))
+
+
+def new_id() -> str:
+    return secrets.token_hex(8)
+
+
+def derived_id(*facts: object) -> str:
+    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]

@@ -1,0 +1,180 @@
+"""The files that are written from the database: the model, and a folder of photos for each person.
+
+They cannot change in its transaction. So that transaction lists the chores, each of which may be
+repeated, and whoever next opens the household finishes any that a kill cut short.
+"""
+
+from __future__ import annotations
+
+import logging
+import os
+import shutil
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from edgeface.audit import merging
+from edgeface.common.files import private_folder, remove, sweep_drafts, sync_folder, write_private
+from edgeface.common.names import check_name
+from edgeface.config.file import Paths
+from edgeface.control.jobs import Job
+from edgeface.errors import EdgefaceError, InputError
+from edgeface.rules.errors import DamagedStoreError
+from edgeface.rules.history import Kind
+from edgeface.rules.household import Household, Record
+from edgeface.store.database import Contents, read, read_blob, transaction
+from edgeface.store.draft import Draft
+
+if TYPE_CHECKING:
+    from edgeface.recognition.templates import PersonTemplates
+
+log = logging.getLogger(__name__)
+
+CHECKSUM_DIGITS = 64
+
+type DeletedFaces = Mapping[str, list[PersonTemplates]]
+"""By person. They are only in memory by now, to find other copies by."""
+
+
+def checksum_of(model: Path) -> str | None:
+    """The one that the file ends in, unchecked. None if there is no file."""
+    try:
+        with model.open("rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - CHECKSUM_DIGITS))
+            return file.read().decode("ascii", "replace")
+    except OSError:
+        return "unreadable" if os.path.lexists(model) else None
+
+
+def folder_of(paths: Paths, record: Record) -> Path:
+    with suppress(InputError):
+        return paths.photos / check_name(record.name)
+    return paths.photos / record.id  # a model may hold any name
+
+
+def restored_files(paths: Paths) -> Paths:
+    """Where a backup's log and settings wait until its household has been saved."""
+    return Paths(paths.state / ".restored", paths.model)
+
+
+def plan_chores(draft: Draft, model_file: str | None, faces: DeletedFaces) -> dict[str, Any]:
+    chores: dict[str, Any] = (draft.before.local.get("chores") or {}) | draft.chores
+    chores["photos"] = True
+    if draft.before.model or draft.roster():
+        chores["model"] = {"in_place_of": model_file}
+    if faces:
+        times = {person: time.time() if known else None for person, known in faces.items()}
+        earlier = chores.get("scrub", {})
+        chores["scrub"] = earlier | {each: times[each] or earlier.get(each) for each in times}
+    return chores
+
+
+def finish(
+    paths: Paths, job: Job, faces: DeletedFaces | None = None, ready: Path | None = None
+) -> list[str]:
+    """Under `opening.changing`. Says what failed. `ready` is the model's file, written already."""
+    contents, problems = read(paths), []
+    chores = contents.local.get("chores") or {}
+
+    def scrub() -> None:
+        from edgeface.store.scrubbing import scrub
+
+        problems.extend(scrub(paths, contents, job, chores["scrub"], faces or {}))
+
+    def drop_old_files() -> None:
+        from edgeface.store.migration import drop_old_files
+
+        drop_old_files(paths)
+
+    steps = {
+        "old_files": drop_old_files,
+        "restored": lambda: _move_in_restored(paths),
+        "model": lambda: _write_model(paths, contents, chores, ready),
+        "photos": lambda: _write_photos(paths, contents.household),
+        "scrub": scrub,
+    }
+    left = {}
+    for chore in (each for each in steps if each in chores):
+        try:
+            steps[chore]()
+        except (EdgefaceError, OSError) as error:
+            log.error("The change is saved, but not yet its files: %s", error)
+            problems.append(f"{str(error).rstrip('.')}. The next command tries again.")
+            left[chore] = chores[chore]
+    if left != chores:
+        with suppress(OSError):
+            sync_folder(paths.model.resolve().parent)
+        with suppress(EdgefaceError), transaction(paths) as database:  # or they are done again
+            database.set_local(chores=left)
+    return problems
+
+
+def sweep(paths: Paths) -> None:
+    """Delete what a kill left of a write."""
+    for folder in {paths.state, paths.model.resolve().parent, *paths.state.glob("[!.]*/")}:
+        sweep_drafts(folder)
+
+
+def write_model(paths: Paths, contents: Contents, ready: Path | None = None) -> None:
+    """Through a link, or the link's target would keep what was there."""
+    target = paths.model.resolve()
+    if not contents.model:
+        remove(target)
+        remove(paths.model)
+    elif ready:
+        ready.replace(target)
+    else:
+        private_folder(target.parent)
+        write_private(target, read_blob(paths, contents.model["blob"]))
+
+
+def _write_model(
+    paths: Paths, contents: Contents, chores: dict[str, Any], ready: Path | None
+) -> None:
+    present = checksum_of(paths.model)
+    # Any other file was copied in since, and waits to be imported.
+    if present != contents.model.get("checksum") and present in (None, *chores["model"].values()):
+        if present and present == chores.get("keep_as_previous"):
+            write_private(paths.previous_model, paths.model.read_bytes())
+        write_model(paths, contents, ready)
+
+
+def _write_photos(paths: Paths, household: Household) -> None:
+    """Files that the door did not put there are left alone."""
+    wanted = {
+        (folder_of(paths, record), file): photo.value
+        for record in household.living
+        for file, photo in record.photos.items()
+    }
+    ours = {(c.value["file"], c.value["size"]) for r in household for c in r.all(Kind.PHOTO)}
+    names = {file for file, _ in ours}
+    for folder in list(paths.photos.glob("[!.]*/")):
+        for entry in list(os.scandir(folder)):
+            size, photo = entry.stat().st_size, wanted.get((folder, entry.name))
+            if photo and size == photo["size"]:
+                del wanted[folder, entry.name]
+            elif photo or (entry.name, size) in ours or (entry.name in names and not size):
+                Path(entry).unlink()
+        with suppress(OSError):
+            folder.rmdir()  # if it is empty
+    for (folder, file), photo in wanted.items():
+        try:
+            content, path = read_blob(paths, photo["blob"]), private_folder(folder) / file
+        except DamagedStoreError as error:  # a sync or a restore may bring it
+            log.error("%s is not written: %s", file, error)
+            continue
+        path.touch(mode=0o600)
+        path.write_bytes(content)
+        os.utime(path, (photo["taken"], photo["taken"]))
+
+
+def _move_in_restored(paths: Paths) -> None:
+    waiting = restored_files(paths)
+    for file in (waiting.suspension, waiting.overrides):
+        if file.exists():
+            file.replace(paths.state / file.name)
+    if waiting.audit_log.exists():
+        merging.put_in_place(waiting.audit_log, paths.audit_log)
+    shutil.rmtree(waiting.state, ignore_errors=True)

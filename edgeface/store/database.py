@@ -1,0 +1,198 @@
+"""`household.sqlite`: the history, its templates and photos, and what is this door's alone.
+
+It is opened for each use, and has a rollback journal that is deleted at each commit. So it is one
+file, it can be read on a full disk, and what is deleted from it is overwritten with zeros.
+"""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from edgeface.common.files import private_folder
+from edgeface.config.file import Paths
+from edgeface.control.channel import sha256
+from edgeface.errors import EdgefaceError
+from edgeface.rules.errors import DamagedStoreError, NotSavedError
+from edgeface.rules.history import Change, History, new_id
+from edgeface.rules.household import Household
+
+VERSION = 1
+TABLES = (
+    "changes (id TEXT UNIQUE NOT NULL, person TEXT, kind TEXT, value TEXT)",
+    "replaced (id TEXT PRIMARY KEY) WITHOUT ROWID",
+    "blobs (digest TEXT PRIMARY KEY, content BLOB NOT NULL)",
+    "learned (person TEXT PRIMARY KEY, count INTEGER NOT NULL, content BLOB NOT NULL)",
+    "local (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
+)
+MOST_REMEMBERED = 8  # databases whose history is kept in memory, until its revision changes
+WAIT_SECONDS = 30.0  # for another writer, none of which takes more than a moment
+DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+
+MARKER = b'{"version": 3, "moved_to": "household.sqlite"}'
+"""In `people.json`. An older release then opens for nobody, and a lost database is noticed."""
+
+
+class Seat(NamedTuple):
+    """One name in a model."""
+
+    person: str
+    templates: str
+    """Their digest."""
+
+
+@dataclass(frozen=True)
+class Contents:
+    """The database at one moment, without its blobs."""
+
+    history: History = field(default_factory=History)
+
+    local: dict[str, Any] = field(default_factory=dict)
+    """See the table in docs/people.md. It is empty until the household has been set up."""
+
+    @cached_property
+    def household(self) -> Household:
+        return Household(self.history)
+
+    @property
+    def model(self) -> dict[str, Any]:
+        return self.local.get("model") or {}
+
+    @cached_property
+    def roster(self) -> dict[str, Seat]:
+        return {name: Seat(*seat) for name, seat in self.model.get("roster", {}).items()}
+
+
+class Database:
+    """Within one transaction."""
+
+    def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
+        self.execute, self._path = connection.execute, path
+        self._execute_many = connection.executemany
+
+    def contents(self) -> Contents:
+        local = {key: json.loads(value) for key, value in self.execute("SELECT * FROM local")}
+        known = _last_read.get(self._path)
+        if known and known.local.get("revision") == local.get("revision"):
+            return known if known.local == local else Contents(known.history, local)
+        rows = self.execute("SELECT * FROM changes ORDER BY rowid").fetchall()
+        values = json.loads(f"[{','.join(row[3] for row in rows)}]")  # quicker than one by one
+        changes = {
+            row[0]: Change(row[0], row[1], row[2], value)
+            for row, value in zip(rows, values, strict=True)
+        }
+        replaced = frozenset(each for [each] in self.execute("SELECT id FROM replaced"))
+        contents = Contents(History(changes, replaced), local)
+        contents.household.blobs()  # a damaged value fails here, and not at the door
+        if len(_last_read) >= MOST_REMEMBERED:
+            _last_read.clear()
+        _last_read[self._path] = contents
+        return contents
+
+    def add(self, history: History) -> None:
+        rows = [(*change[:3], json.dumps(change.value)) for change in history.changes.values()]
+        changes = self._execute_many("INSERT OR IGNORE INTO changes VALUES (?,?,?,?)", rows)
+        ids = [(each,) for each in history.replaced]
+        replaced = self._execute_many("INSERT OR IGNORE INTO replaced VALUES (?)", ids)
+        if changes.rowcount > 0 or replaced.rowcount > 0:
+            self.set_local(revision=new_id())
+
+    def set_local(self, **values: Any) -> None:
+        rows = [(key, json.dumps(value)) for key, value in values.items()]
+        self._execute_many("INSERT OR REPLACE INTO local VALUES (?,?)", rows)
+
+    def digests(self) -> set[str]:
+        return {digest for [digest] in self.execute("SELECT digest FROM blobs")}
+
+    def blob(self, digest: str) -> bytes:
+        row = self.execute("SELECT content FROM blobs WHERE digest = ?", [digest]).fetchone()
+        if not row or sha256(row[0]) != digest:
+            raise DamagedStoreError(self._path, "a photo or a template in it is damaged")
+        return row[0]
+
+    def put_blobs(self, blobs: Iterable[tuple[str, bytes]]) -> None:
+        self._execute_many("INSERT OR REPLACE INTO blobs VALUES (?,?)", blobs)
+
+    def delete_blobs(self, digests: Iterable[str]) -> None:
+        self._execute_many("DELETE FROM blobs WHERE digest = ?", [(each,) for each in digests])
+
+
+_last_read: dict[Path, Contents] = {}
+
+
+@contextmanager
+def transaction(paths: Paths, writing: bool = True) -> Iterator[Database]:
+    """Keep it short: a revocation waits for it."""
+    path = paths.database
+    try:
+        if writing and not os.path.lexists(path):
+            private_folder(paths.state)
+            path.touch(mode=0o600)  # SQLite gives its journal the same mode
+        address = f"{path.absolute().as_uri()}?mode=rw"
+        with closing(
+            sqlite3.connect(address, timeout=WAIT_SECONDS, uri=True, autocommit=True)
+        ) as db:
+            if writing:
+                db.executescript(
+                    "PRAGMA synchronous = EXTRA; PRAGMA secure_delete = ON;"
+                    "PRAGMA temp_store = MEMORY; PRAGMA cache_spill = OFF"
+                )
+                if not path.stat().st_size:
+                    db.execute("PRAGMA auto_vacuum = FULL")
+            db.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+            [version] = db.execute("PRAGMA user_version").fetchone()
+            if version > VERSION:
+                raise EdgefaceError(f"{path} was written by a later edgeface. Upgrade this one.")
+            if not version:
+                for table in TABLES:
+                    db.execute(f"CREATE {'' if writing else 'TEMP'} TABLE {table}")
+                if writing:
+                    db.execute(f"PRAGMA user_version = {VERSION}")
+            yield Database(db, path)
+            db.execute("COMMIT")
+    except (sqlite3.Error, OSError) as error:
+        if getattr(error, "sqlite_errorcode", 0) & 0xFF in DAMAGE:
+            raise DamagedStoreError(path, error) from error
+        if writing:
+            raise NotSavedError(path, getattr(error, "strerror", None) or error) from error
+        raise EdgefaceError(f"{path} cannot be read now ({error}).") from error
+
+
+def read(paths: Paths) -> Contents:
+    """The database as it is. `opening.current` first takes in what is new in the state folder."""
+    was_set_up, contents = False, Contents()
+    with suppress(OSError), paths.old_rules.open("rb") as file:
+        was_set_up = file.read(len(MARKER) + 1) == MARKER
+    if os.path.lexists(paths.database):
+        with transaction(paths, writing=False) as database:
+            try:
+                contents = database.contents()
+            except (ValueError, TypeError, LookupError, AttributeError) as error:
+                raise DamagedStoreError(paths.database, "a row makes no sense") from error
+    if was_set_up and not contents.local:
+        raise DamagedStoreError(paths.database, "it is missing or empty")
+    return contents
+
+
+def read_blob(paths: Paths, digest: str) -> bytes:
+    with transaction(paths, writing=False) as database:
+        return database.blob(digest)
+
+
+def stored_digests(paths: Paths) -> set[str]:
+    if not os.path.lexists(paths.database):
+        return set()
+    with transaction(paths, writing=False) as database:
+        return database.digests()
+
+
+def verify(paths: Paths) -> None:
+    with transaction(paths, writing=False) as database:
+        [verdict] = database.execute("PRAGMA quick_check(1)").fetchone()
+    if verdict != "ok":
+        raise DamagedStoreError(paths.database, verdict.splitlines()[-1])

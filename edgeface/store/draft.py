@@ -1,0 +1,171 @@
+"""A household that is being changed, in memory. `saving.py` stores one.
+
+NumPy and Numba load only when a face has to be looked at.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from edgeface.common.files import draft_folder
+from edgeface.config.file import Paths
+from edgeface.control.channel import sha256
+from edgeface.control.jobs import Job
+from edgeface.errors import InputError
+from edgeface.rules.history import Change, History, Kind, merge
+from edgeface.rules.household import Household, Record
+from edgeface.store.database import Contents, Seat, read_blob, stored_digests
+
+if TYPE_CHECKING:
+    from edgeface.model.model import Model
+    from edgeface.recognition.templates import PersonTemplates
+
+type Blobs = dict[str, Callable[[], bytes]]
+"""How to get each template or photo, by its digest."""
+
+
+class Base(NamedTuple):
+    """The model whose projection, networks and thresholds the household is put into."""
+
+    model: Model
+    content: bytes = b""
+    """Its file, if it has one. While the people are the same, that is used as it is."""
+
+
+class Draft:
+    def __init__(self, paths: Paths, before: Contents, job: Job | None = None) -> None:
+        self.paths, self.before, self.job = paths, before, job or Job()
+        self.history, self.household = before.history, before.household
+        self.new_blobs: Blobs = {}
+        self.new_base: Base | None = None
+        self.local: dict[str, Any] = {}
+        self.learned: dict[str, tuple[int, bytes]] = {}
+        self.chores: dict[str, Any] = {}
+        """What `copies.py` must do once this is saved."""
+
+        self.stored = stored_digests(paths) if before.local else set()
+        self._decoded: dict[str, PersonTemplates] = {}
+        self._tried: set[tuple[str, object]] = set()
+
+    def add(self, *histories: History) -> None:
+        self.history = merge(self.history, *histories)
+        self.household = Household(self.history)
+
+    def put_blob(self, content: bytes) -> str:
+        self.new_blobs[digest := sha256(content)] = lambda: content
+        return digest
+
+    def blob(self, digest: str) -> bytes:
+        if digest in self.new_blobs:
+            return self.new_blobs[digest]()
+        return read_blob(self.paths, digest)
+
+    @property
+    def model(self) -> Model | None:
+        return self.new_base.model if self.new_base else self._stored_model
+
+    @property
+    def wanted(self) -> tuple[int, str | None] | None:
+        """The size and the verifier of the templates that the model takes."""
+        if self.new_base:
+            from edgeface.recognition.templates import takes
+
+            return takes(self.new_base.model)
+        return tuple(self.before.model["takes"]) if self.before.model else None
+
+    def templates_change(
+        self, person: str, face: str, templates: PersonTemplates, trained: str | bool | None
+    ) -> Change:
+        """`trained` is the digest of the part that cannot be made again from photos, or True if
+        that is all of it."""
+        self._decoded[digest := self.put_blob(templates.encode())] = templates
+        size, verifier = templates.kind
+        value = {"face": face, "blob": digest, "size": size, "verifier": verifier}
+        return Change.new(
+            person, Kind.TEMPLATES, **value, trained=digest if trained is True else trained
+        )
+
+    def decode(self, digest: str) -> PersonTemplates:
+        from edgeface.recognition.templates import PersonTemplates
+
+        if digest not in self._decoded:
+            self._decoded[digest] = PersonTemplates.decode(self.blob(digest))
+        return self._decoded[digest]
+
+    def templates(self, record: Record, faces: Iterable[Change] | None = None) -> list[Change]:
+        """Those that are at hand, and first the ones that the model takes."""
+        at_hand = [
+            change
+            for change in record.templates(record.faces if faces is None else faces)
+            if change.value["blob"] in self.stored or change.value["blob"] in self.new_blobs
+        ]
+        return sorted(at_hand, key=lambda change: not self._fits(change))
+
+    def in_use(self, record: Record) -> Change | None:
+        """The templates by which this door knows them, or would if they were not removed."""
+        return next(filter(self._fits, self.templates(record)), None)
+
+    def faces_of(self, record: Record, faces: list[Change] | None = None) -> list[PersonTemplates]:
+        """To compare with others."""
+        return [self.decode(change.value["blob"]) for change in self.templates(record, faces)]
+
+    def roster(self) -> dict[str, Seat]:
+        """Who belongs in the model."""
+        residents = (record for record in self.household.living if record.is_resident)
+        return {
+            record.name: Seat(record.id, change.value["blob"])
+            for record in residents
+            if (change := self.in_use(record))
+        }
+
+    def remake(self, records: Iterable[Record]) -> None:
+        """Make templates from the photos of those who have only another verifier's."""
+        made = []
+        for record in records:
+            if self.in_use(record) or (record.id, self.wanted) in self._tried or not self.wanted:
+                continue
+            self._tried.add((record.id, self.wanted))
+            with suppress(InputError):  # they stay out of the model, and the owner is told
+                if self.templates(record) and (templates := self._from_photos(record)):
+                    made.append(
+                        self.templates_change(record.id, record.faces[0].id, templates, None)
+                    )
+        if made:
+            self.add(History.of(*made))
+
+    @contextmanager
+    def photo_files(self, record: Record, face: str, without: str = "") -> Iterator[list[Path]]:
+        with draft_folder(self.paths.state) as folder:
+            for file, photo in record.photos.items():
+                if photo.value["face"] == face and file != without:
+                    (folder / file).write_bytes(self.blob(photo.value["blob"]))
+            yield sorted(folder.iterdir())
+
+    def _from_photos(self, record: Record) -> PersonTemplates | None:
+        from edgeface.recognition.enrolment import enrol
+        from edgeface.recognition.samples import reader_for
+        from edgeface.recognition.templates import same_face
+
+        with self.photo_files(record, record.faces[0].id) as files:
+            if not files:
+                return None
+            self.job.step(f"Reading the photos of {record.name}")
+            made = enrol(record.name, files, reader_for(self.model, self.paths.model.parent))
+        # A portrait's margin may hold a friend.
+        is_them = any(same_face(made.templates, known) for known in self.faces_of(record))
+        return made.templates if is_them else None
+
+    def _fits(self, templates: Change) -> bool:
+        size, verifier = self.wanted or (0, None)
+        return templates.value["size"] == size and verifier in (None, templates.value["verifier"])
+
+    @cached_property
+    def _stored_model(self) -> Model | None:
+        from edgeface.model import artifact
+
+        stored = self.before.model
+        return artifact.decode(self.blob(stored["blob"]), "The stored model") if stored else None

@@ -1,0 +1,43 @@
+"""The doors that this one has been synced with: their keys, and the restrictions that each has."""
+
+from collections.abc import Iterable, Mapping
+
+from edgeface.config.file import Paths
+from edgeface.errors import InputError
+from edgeface.rules.decisions import restrictions
+from edgeface.store.database import Contents, transaction
+
+
+def keys(contents: Contents) -> dict[str, str]:
+    """Public keys, by the door's name in `edgeface sync`."""
+    doors = contents.local.get("peers", {})
+    return {name: door["key"] for name, door in doors.items() if door["key"]}
+
+
+def confirmations(contents: Contents, person: str) -> dict[str, bool]:
+    """Empty if nothing restricts them."""
+    record = contents.household.by_id.get(person)
+    if not (ids := {change.id for change in restrictions(record)} if record else set()):
+        return {}
+    return {name: ids <= set(door["has"]) for name, door in contents.local["peers"].items()}
+
+
+def remember(paths: Paths, doors: Mapping[str, tuple[str, int]], has: Iterable[str]) -> None:
+    """`doors` has each one's key, and the serial number that it has reached."""
+    with transaction(paths) as database:
+        new_keys = [key for key, _ in doors.values()]
+        known = database.contents().local["peers"]
+        peers = {name: door for name, door in known.items() if door["key"] not in new_keys}
+        for name, (key, serial) in doors.items():
+            peers[name] = {"key": key, "serial": serial, "has": sorted(has)}
+        database.set_local(peers=peers)
+
+
+def forget(paths: Paths, name: str) -> None:
+    with transaction(paths) as database:
+        peers = dict(database.contents().local.get("peers", {}))
+        if not peers.pop(name, None):
+            raise InputError(
+                f"{name!r} is not a synced door. They are: {', '.join(peers) or 'none'}."
+            )
+        database.set_local(peers=peers)
