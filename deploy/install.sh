@@ -33,6 +33,7 @@ Usage: sudo deploy/install.sh --pin N --polarity active-high    the first time, 
   --polarity LEVEL    active-high if a high pin unlocks, active-low if a low pin does
   --external-pull-up  a resistor pulls the pin up to 3.3 V; active-low needs one
   --indicator-pin N   an LED or buzzer that tells visitors what to do; without MQTT, fit one
+  --lamp-pin N        a lamp beside the camera, for the night: see docs/hardware.md
   --config FILE       start from this config: see docs/smart-locks.md
   --web, --no-web     turn the door's site for phones on or off; an upgrade leaves it as it was
   --networks FOLDER   take the face networks from there, for a door without the internet
@@ -44,16 +45,16 @@ fail() { say "install.sh: $*" >&2 && exit 1; }
 refuse() { say "install.sh: $*" >&2 && exit 2; }
 
 read_options() {
-    action=install pin='' polarity='' pull_up='' indicator='' given_config='' networks='' web=''
+    action=install pin='' polarity='' pull_up='' indicator='' lamp='' given_config='' networks='' web=''
     [[ ! -e $web_unit ]] || web=true
     while (($#)); do
         case $1 in
-        --pin=* | --polarity=* | --indicator-pin=* | --config=* | --networks=*)
+        --pin=* | --polarity=* | --indicator-pin=* | --lamp-pin=* | --config=* | --networks=*)
             set -- "${1%%=*}" "${1#*=}" "${@:2}" && continue
             ;;
-        --pin | --indicator-pin)
+        --pin | --indicator-pin | --lamp-pin)
             [[ ${2:-} =~ ^(0|[1-9][0-9]{0,2})$ ]] || refuse "$1 takes a GPIO number, such as 17."
-            if [[ $1 == --pin ]]; then pin=$2; else indicator=$2; fi
+            case $1 in --pin) pin=$2 ;; --lamp-pin) lamp=$2 ;; *) indicator=$2 ;; esac
             shift
             ;;
         --config)
@@ -118,7 +119,8 @@ Keep the old card until the door works. docs/install.md has more."
 
 check_wiring_options() {
     if [[ $given_config ]]; then
-        [[ ! $pin$polarity$pull_up$indicator ]] || refuse "With --config, the wiring goes in that file."
+        [[ ! $pin$polarity$pull_up$indicator$lamp ]] ||
+            refuse "With --config, the wiring goes in that file."
         [[ ! -e $config ]] || cmp --silent -- "$given_config" "$config" ||
             refuse "There is a $config already, and it is never overwritten." \
                 "Edit it, then run this without --config."
@@ -130,13 +132,17 @@ check_wiring_options() {
             "boot or after a crash. Use an active-high one, or fit a pull-up resistor to 3.3 V" \
             "and add --external-pull-up."
     elif ! { config_says pin "$pin" && config_says polarity "$polarity" &&
-        config_says indicator_pin "$indicator"; }; then
+        config_says indicator_pin "$indicator" && config_says pin "$lamp" lamp; }; then
         refuse "$config has other wiring, and it is never overwritten." \
             "Edit it, then run this without options."
     fi
 }
 
-config_says() { [[ -z $2 ]] || grep -Eq "^\s*$1\s*=\s*[\"']?$2\b" "$config"; }
+# Whether the key $1 has the value $2, in the table $3 or else in [lock].
+config_says() {
+    [[ -z $2 ]] || sed -n "/^\s*\[${3:-lock}\]/,/^\s*\[/p" "$config" |
+        grep -E "^\s*$1\s*=\s*[\"']?$2\b" >/dev/null
+}
 
 install_packages() {
     local package wanted=(python3-numpy python3-venv sudo) missing=()
@@ -222,6 +228,7 @@ first_config() {
     sed -e "s/^pin = .*/pin = $pin/" -e "s/^polarity = .*/polarity = \"$polarity\"/" \
         ${pull_up:+-e 's/^# external_pull_up = .*/external_pull_up = true/'} \
         ${indicator:+-e "s/^# indicator_pin = .*/indicator_pin = $indicator/"} \
+        ${lamp:+-e 's/^# \[lamp\]/[lamp]/' -e "s/^# pin = 25/pin = $lamp/"} \
         "$checkout/deploy/edgeface.toml"
 }
 

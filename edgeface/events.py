@@ -167,3 +167,6 @@ class Event:
 
     detail: str | None = None
     """The cause in a sentence, where the reason alone does not tell it."""
+
+    has_left: bool = False
+    """The visit was over by the time of this event, so there is nobody to tell."""

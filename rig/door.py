@@ -13,7 +13,7 @@ from edgeface.control.client import DaemonClient
 from rig import scripted
 
 PROJECT = Path(__file__).parents[1]
-RELAY, CONTACT, BUTTON, INDICATOR, REQUEST = 17, 22, 27, 23, 24
+RELAY, CONTACT, BUTTON, INDICATOR, REQUEST, LAMP = 17, 22, 27, 23, 24, 25
 WIRING = f'pin = {RELAY}\npolarity = "active-high"'
 SMART_LOCK = 'kind = "mqtt"\ntopic = "lock/set"\nstate_topic = "lock/state"'
 HOLD = 1.0

@@ -17,16 +17,16 @@ class Playback(Drivers):
 
     name, live, trouble, latest = "playback", False, None, None
 
-    def __init__(self, model: Path, fps: float = 10, settings: dict | None = None, **options):
+    def __init__(self, model: Path, fps=10, settings=None, fittings=None, kind="file", **options):
         """`options` replace those that the daemon gives its pipeline, such as `seed`."""
         self.events: list[Event] = []
-        self._fps, self._options, self._t = fps, options, 0.0
-        self.daemon = Daemon(Settings(**settings or {}), Path(model), drivers=self)
+        self._fps, self._kind, self._options, self._t = fps, kind, options, 0.0
+        self.daemon = Daemon(Settings(**settings or {}), Path(model), fittings, drivers=self)
         self.daemon.listeners.append(lambda report: self.events.append(report.event))
 
     def play(self, *parts: Iterable[np.ndarray]) -> "Playback":
         self._parts = parts
-        self.daemon.watch(Source("file", self.name, self.name))
+        self.daemon.watch(Source(self._kind, self.name, self.name))
         return self
 
     def of_kind(self, kind: str) -> list[Event]:

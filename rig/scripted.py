@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 
+from edgeface.door.lamp import Switching
 from edgeface.events import Denial, Event, Kind
 
 SCENES = ["empty", "Ana", "Zoë", "stranger", "passing", "prompt", "nan", "crash", "hang", "slow"]
@@ -68,9 +69,10 @@ class Pipeline:
     """Decides on the third frame of each scene."""
 
     scene_changed = _was_stale = False
+    notices = ()
 
-    def __init__(self, model, networks, settings, refusal, *, on_request=False, **_):
-        self._names, self._refusal = model.names, refusal
+    def __init__(self, model, networks, settings, refusal, *, on_request=False, lamp=None, **_):
+        self._names, self._refusal, self._lamp = model.names, refusal, lamp
         self._scene, self._frames = "empty", 0
         self._awaits_request = on_request
         self.faces = []
@@ -80,6 +82,8 @@ class Pipeline:
         self._frames = self._frames + 1 if scene == self._scene else 1
         self._scene = scene
         self.faces = [] if scene == "empty" else [SimpleNamespace(box=(40, 30, 30, 30))]
+        if self._lamp and self.faces:
+            self._lamp.follow([Switching(t, True), Switching(t + 3, False)])
         if scene == "empty" or self._frames != 3 or self._awaits_request:
             return []
         if scene == "crash":
@@ -118,7 +122,7 @@ class Pipeline:
     def configure(self, settings):
         pass
 
-    def confirm_scene(self):
+    def confirm_scene(self, cause):
         pass
 
     def close(self):
@@ -135,7 +139,7 @@ class Sensor:
     def __init__(self, folder):
         self._scene = folder / "scene"
         self._last = paint("empty")
-        self._video = cv2.VideoCapture()
+        self._video, self._playing = cv2.VideoCapture(), None
 
     def plugged_in(self):
         return self._scene.read_text() != "unplugged"
@@ -146,10 +150,13 @@ class Sensor:
             time.sleep(3600)
         if scene in ("stalled", "unplugged"):
             return None
-        if scene in SCENES:
+        if scene == "wall":
+            self._last = noise.integers(149, 152, (size[1], size[0], 3), dtype=np.uint8)
+        elif scene in SCENES:
             self._last = paint(scene, size)
         elif scene.endswith(".mp4"):
-            if not self._video.grab():
+            if scene != self._playing or not self._video.grab():
+                self._playing = scene
                 self._video.open(scene)
                 self._video.grab()
             self._last = self._video.retrieve()[1]

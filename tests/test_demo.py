@@ -11,6 +11,7 @@ def test_residents_get_in_and_the_stranger_and_the_photo_do_not(cli, tmp_path):
         *("granted s28", "locked (timeout)"),
         *("denied (unknown)", "denied (not_live)"),
         *("granted s5", "locked (timeout)"),
+        *("granted s28", "locked (timeout)", "denied (not_live)"),  # at night
     ]
     with Pillow.open(tmp_path / "door.gif") as gif:
         assert gif.n_frames > 50

@@ -20,7 +20,7 @@ def demo(
         int, typer.Option(min=0, max=65535, help="For --web. 0 takes any that is free.")
     ] = 0,
 ) -> None:
-    """Train on public faces, and run the door on a video of residents, a stranger and a photo."""
+    """Train on public faces, and run the door on residents, a stranger, a photo and a screen."""
     with needs_extra("demo"):
         from edgeface.demo import orl, show, story
         from edgeface.training.pipeline import train

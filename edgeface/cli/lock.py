@@ -4,10 +4,12 @@ It reads its own arguments, because typer would load pydantic, which doubles its
 """
 
 import argparse
+from contextlib import suppress
 from pathlib import Path
 
-from edgeface.config.file import salvage_config_file
+from edgeface.config.file import ConfigFile, salvage_config_file
 from edgeface.door.drivers import Drivers
+from edgeface.errors import EdgefaceError
 from edgeface.locks.direct import lock_now
 
 HELP = "Lock the door now, whether or not the daemon is running."
@@ -26,4 +28,19 @@ def lock(arguments: list[str], drivers: Drivers | None) -> None:
     )
     options = parser.parse_args(arguments)
     drivers = drivers or Drivers()
-    print(lock_now(salvage_config_file(options.config), drivers.chip, options.only_ours))
+    file = salvage_config_file(options.config)
+    try:
+        print(lock_now(file, drivers.chip, options.only_ours))
+    finally:
+        _put_out_lamp(file, drivers)
+
+
+def _put_out_lamp(file: ConfigFile, drivers: Drivers) -> None:
+    """A crash can leave the lamp on. A daemon that runs holds the pin, and sees to it itself."""
+    pin, wiring = file.table("lamp").get("pin"), file.table("lock")
+    lock_pins = [value for key, value in wiring.items() if key.endswith("pin")]
+    if type(pin) is int and pin >= 0 and pin not in lock_pins:  # a low pin may unlock
+        with suppress(EdgefaceError):
+            from edgeface.locks.gpio import GpioLamp
+
+            GpioLamp(drivers.chip(wiring.get("chip")), pin).close()

@@ -167,7 +167,7 @@ def salvage_config_file(path: Path | None) -> ConfigFile:
     tables = {key.lower(): value for key, value in tables.items()} | tables
     if not isinstance(folder := tables.get("state_folder"), str) or not folder.isprintable():
         tables.pop("state_folder", None)
-    wanted = ("state_folder", "lock", "mqtt")
+    wanted = ("state_folder", "lock", "lamp", "mqtt")
     return ConfigFile(chosen, {key: tables[key] for key in wanted if key in tables})
 
 

@@ -8,7 +8,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from edgeface.config.camera import CameraSettings
 from edgeface.config.file import ConfigFile, Paths, read_config_file
-from edgeface.config.lock import MQTT_LOCK_KEYS, LockSettings
+from edgeface.config.lock import MQTT_LOCK_KEYS, LockSettings, Pin
 from edgeface.config.overrides import changed, overridable, overridden, write_overrides
 from edgeface.config.recognition import RecognitionSettings
 from edgeface.config.table import Table, describe_mistakes
@@ -22,6 +22,10 @@ class AuditSettings(Table):
     snapshots: bool = False
     snapshot_days: int = Field(default=14, ge=1, le=36_500)
     snapshot_megabytes: float = Field(default=100, ge=0.1, le=100_000)
+
+
+class LampSettings(Table):
+    pin: Pin
 
 
 MQTT_CONNECTION_KEYS = {"host", "port", "name", "username", "password_file", "tls", "ca_file"}
@@ -64,6 +68,7 @@ class Settings(Table):
     camera: CameraSettings = CameraSettings()
     recognition: RecognitionSettings = RecognitionSettings()
     lock: LockSettings = LockSettings()
+    lamp: LampSettings | None = None
     audit: AuditSettings = AuditSettings()
     mqtt: MqttSettings | None = None
     web: WebSettings = WebSettings()
@@ -72,6 +77,12 @@ class Settings(Table):
     def _smart_lock_has_a_broker(self) -> Self:
         if self.lock.is_smart and not self.mqtt:
             raise ValueError(f'lock.kind = "{self.lock.kind}" needs an [mqtt] table with a host')
+        return self
+
+    @model_validator(mode="after")
+    def _lamp_has_its_own_pin(self) -> Self:
+        if self.lamp and self.lamp.pin in (self.lock.pin, *self.lock.panel()):
+            raise ValueError(f"lamp.pin: [lock] uses GPIO {self.lamp.pin} already")
         return self
 
     @property

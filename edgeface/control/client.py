@@ -90,6 +90,10 @@ class DaemonClient:
         """The milliseconds of each stage, timed in the daemon: a Pi has no room for a second."""
         return self._ask("speed", timeout)[0]["stages"]
 
+    def try_part(self, part: str, timeout: float = 60) -> str | None:
+        """Have the daemon try a part of the door, such as "lamp". Returns what is wrong with it."""
+        return self._ask("try_part", timeout, part=part)[0]["trouble"]
+
     def confirm_scene(self) -> None:
         """The owner says that the camera was moved, so its present view is the true one."""
         self._ask("confirm_scene")

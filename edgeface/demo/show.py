@@ -12,11 +12,11 @@ from PIL import Image as Pillow
 from edgeface.common.arrays import Image
 from edgeface.common.files import write_private
 from edgeface.common.text import describe_event
-from edgeface.demo import stage, story
+from edgeface.demo import night, stage, story
 from edgeface.demo.orl import CREDIT
 from edgeface.door.replay import replay
 from edgeface.errors import EdgefaceError
-from edgeface.events import Event
+from edgeface.events import PRINTED_ONLY, Event
 from edgeface.vision.face import Face
 
 _GREEN, _RED, _WHITE = (90, 220, 90), (90, 90, 250), (255, 255, 255)
@@ -24,36 +24,50 @@ _GIF_SIZE = (480, 360)
 
 
 def show(model: Path, video: Path, gif: Path, say: Callable[[str], None]) -> None:
-    scenes = list(story.scenes())
-    stage.film((frame for scene in scenes for frame in scene.frames), video)
-    ends = list(accumulate(len(scene.frames) / stage.FPS for scene in scenes))
-    screen = _Screen(lambda t: scenes[bisect(ends[:-1], t + 1e-3)].caption, say)
-    events = replay(model, video, on_event=screen.note, on_frame=screen.draw)
+    day, after_dark = list(story.scenes()), list(night.scenes())
+    stage.film((frame for scene in day for frame in scene.frames), video)
+    screen = _Screen(say)
+    screen.begin(day)
+    replay(model, video, on_event=screen.note, on_frame=screen.draw)
+    screen.begin(after_dark)
+    door = night.NightDoor(model, after_dark)
+    door.daemon.listeners.append(lambda report: screen.note(report.event))
+    door.daemon.watch(door.source, on_frame=screen.draw)
     first, *rest = screen.frames
     first.save(file := io.BytesIO(), "GIF", append_images=rest, duration=1000 / stage.FPS, loop=0)
     write_private(gif, file.getvalue())
-    admitted = [event.person for event in events if event.event == "granted"]
-    if admitted != (expected := [scene.admits for scene in scenes if scene.admits]):
-        raise EdgefaceError(f"the demo should have let in {expected}, but let in {admitted}")
+    expected = [scene.admits for scene in day + after_dark if scene.admits]
+    if screen.admitted != expected:
+        raise EdgefaceError(f"the demo should have let in {expected}, but let in {screen.admitted}")
 
 
 class _Screen:
-    def __init__(self, caption_at: Callable[[float], str], say: Callable[[str], None]) -> None:
+    def __init__(self, say: Callable[[str], None]) -> None:
         self.frames: list[Pillow.Image] = []
-        self._caption_at, self._say = caption_at, say
+        self.admitted: list[str | None] = []
+        self._say = say
         self._caption = self._decision = ""
         self._unlocked = False
 
+    def begin(self, scenes: Sequence[story.Scene]) -> None:
+        """These scenes are next, from a time of zero."""
+        self._captions = [scene.caption for scene in scenes]
+        self._ends = list(accumulate(len(scene.frames) / stage.FPS for scene in scenes))[:-1]
+
     def note(self, event: Event) -> None:
+        if event.event in PRINTED_ONLY:  # the lamp can be seen in the picture
+            return
         text = describe_event(event.event, event.person, event.reason)
-        self._say(f"  {event.t:5.1f} s  {text}")
+        self._say(f"  {event.t:5.1f} s  {text}" + (f": {event.detail}" if event.resembled else ""))
+        if event.event == "granted":
+            self.admitted.append(event.person)
         if event.event in ("unlocked", "locked"):
             self._unlocked = event.event == "unlocked"
         else:
             self._decision = text
 
     def draw(self, t: float, frame: Image, faces: Sequence[Face]) -> None:
-        if (caption := self._caption_at(t)) != self._caption:
+        if (caption := self._captions[bisect(self._ends, t + 1e-3)]) != self._caption:
             self._say(caption)
             self._caption, self._decision = caption, ""
         # Without the sensor's noise, a GIF is a tenth of the size.

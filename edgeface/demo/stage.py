@@ -68,16 +68,25 @@ def held_photo(picture: Image, seconds: float = 3.0) -> Iterator[Image]:
         yield _paste(_porch().copy(), sheet, np.ones(sheet.shape[:2], np.float32), corners)
 
 
+class Grain:
+    """A sensor's noise. The daemon takes identical frames for a fault."""
+
+    def __init__(self) -> None:
+        self._random = np.random.default_rng(0)
+        self._grain = self._random.normal(0, 2, (2 * HEIGHT, WIDTH, 3)).round().astype(np.int16)
+
+    def added_to(self, frame: Image) -> Image:
+        top = self._random.integers(HEIGHT)
+        return cv2.add(frame, self._grain[top : top + HEIGHT], dtype=cv2.CV_8U)
+
+
 def film(frames: Iterable[Image], path: Path) -> None:
-    """Write a video, with a sensor's noise: the daemon takes identical frames for a fault."""
-    random = np.random.default_rng(0)
-    grain = random.normal(0, 2, (2 * HEIGHT, WIDTH, 3)).round().astype(np.int16)
+    grain = Grain()
     writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), FPS, (WIDTH, HEIGHT))
     if not writer.isOpened():
         raise EdgefaceError(f"cannot write the video {path}")
     for frame in frames:
-        top = random.integers(HEIGHT)
-        writer.write(cv2.add(frame, grain[top : top + HEIGHT], dtype=cv2.CV_8U))
+        writer.write(grain.added_to(frame))
     writer.release()
 
 
@@ -100,6 +109,13 @@ def _porch() -> Image:
     porch = np.empty((HEIGHT, WIDTH, 3), np.uint8)
     porch[:] = np.linspace((222, 196, 160), (190, 200, 196), HEIGHT)[:, None]
     porch[330:] = (84, 132, 88)
+    # Trees on both sides, so that the door has a scene to know around a visitor's head.
+    random = np.random.default_rng(0)
+    for trunk in (70, WIDTH - 70):
+        cv2.rectangle(porch, (trunk - 9, 150), (trunk + 9, 340), (50, 70, 96), cv2.FILLED)
+        for x, y in random.normal((trunk, 140), (42, 55), (220, 2)).astype(int).tolist():
+            leaves = (np.array([60, 125, 70]) * random.uniform(0.6, 1.4)).tolist()
+            cv2.circle(porch, (x, y), 9, leaves, cv2.FILLED, cv2.LINE_AA)
     for left in range(10, WIDTH, 46):
         cv2.rectangle(porch, (left, 270), (left + 22, 390), (214, 220, 224), cv2.FILLED)
     return porch

@@ -18,6 +18,8 @@ class Scene(NamedTuple):
     caption: str
     frames: list[Image]
     admits: str | None
+    is_screen: bool = False
+    """The visitor is a picture that makes its own light."""
 
 
 def write_photos(folder: Path) -> None:
@@ -31,7 +33,7 @@ def poses(subject: str) -> list[Image]:
 
 def scenes() -> Iterator[Scene]:
     def with_pauses(frames: Iterator[Image], after: float) -> list[Image]:
-        return [*stage.empty(0.3), *frames, *stage.empty(after)]
+        return [*stage.empty(0.8), *frames, *stage.empty(after)]
 
     yield Scene("Resident s28 turns their head", with_pauses(stage.visit(poses("s28")), 5), "s28")
     yield Scene("A stranger does the same", with_pauses(stage.visit(poses(STRANGER)), 2.2), None)

@@ -12,19 +12,21 @@ from typing import TYPE_CHECKING
 
 from edgeface.audit.reports import Pictures, Report
 from edgeface.cameras.feed import Feed
-from edgeface.cameras.frames import IDLE_SECONDS, STALE_SECONDS
+from edgeface.cameras.frames import IDLE_SECONDS, STALE_SECONDS, frame_view
 from edgeface.cameras.source import Source
 from edgeface.common.arrays import Image
 from edgeface.config.settings import Settings
 from edgeface.control.status import LastEvent, Status
 from edgeface.door.drivers import Drivers
 from edgeface.door.health import FrameRate, check_descriptors, notify
+from edgeface.door.lamp import Lamp
 from edgeface.door.loan import CameraLoan, Frames
 from edgeface.door.reloader import Reloader, explain
 from edgeface.door.visit_camera import VisitCamera
 from edgeface.errors import EdgefaceError
 from edgeface.events import AWAITING_LOCK, PRINTED_ONLY, Cause, Denial, Event, Kind, Prompt
 from edgeface.locks.controller import LockController
+from edgeface.locks.deadman import Deadman
 from edgeface.locks.fittings import Fittings
 from edgeface.people.admission import Admission
 
@@ -52,6 +54,7 @@ class Daemon:
     """
 
     feed: Feed
+    lamp: Lamp
     _lock: LockController
     _source: Source
     _live: bool
@@ -73,7 +76,7 @@ class Daemon:
         self._fittings, self._drivers = fittings or Fittings(), drivers or Drivers()
         self._admission, self._state = admission, state
         self._loan, self._rate, self._visit_camera = CameraLoan(), FrameRate(), VisitCamera()
-        self._stopping = self._suspended = False
+        self._stopping = self._suspended = self._is_lent = False
         self._camera_trouble: str | None = None
         self._last_report: Report | None = None
 
@@ -88,7 +91,7 @@ class Daemon:
         if self._stopping:
             return
         self._source, self._live = source, realtime or source.kind != "file"
-        self._visit_camera = VisitCamera()
+        self._visit_camera, self.lamp = VisitCamera(), self._make_lamp()
         load_model = self.models.load_or_wait if wait_for_model and self._live else self.models.load
         with closing(self.models):
             if source.kind == "file":
@@ -124,9 +127,24 @@ class Daemon:
         self._require_watching()
         self._act(Event(Kind.PROMPT, self.feed.now(), reason=prompt))
 
-    def confirm_scene(self) -> None:
+    def confirm_scene(self, cause: Cause = Cause.OWNER) -> None:
         if pipeline := self.models.pipeline:
-            pipeline.confirm_scene()
+            pipeline.confirm_scene(cause)
+
+    def try_part(self, part: str) -> str | None:
+        """For `doctor`: what is wrong with the "lamp" or the "scene", if anything."""
+        from edgeface.door.lamp_check import lamp_trouble
+        from edgeface.door.scenes import scene_advice
+        from edgeface.vision.scene import View
+
+        self._require_watching()
+        if part == "lamp" and self.settings.lamp:
+            with self._loan.borrow(self.feed.now) as frames:  # no face is looked at meanwhile
+                return lamp_trouble(self.lamp, frames)
+        if part == "scene" and (frame := self.feed.latest) is not None:
+            view = View.of(frame_view(frame, self.settings.camera))
+            return scene_advice(view, self.settings.lamp is not None)
+        raise EdgefaceError(f"The service has no {part} to try. Restart it, if the config changed.")
 
     @contextmanager
     def lend_frames(self) -> Iterator[Frames]:
@@ -135,6 +153,7 @@ class Daemon:
             self._announce(Kind.ENROLMENT_STARTED)
             try:
                 yield frames
+                self.confirm_scene(Cause.ENROLMENT)
             finally:
                 self._announce(Kind.ENROLMENT_ENDED)
 
@@ -163,7 +182,7 @@ class Daemon:
             model_problem=models.problem,
             model_attempts=attempts,
             people=tuple(model.names) if model else (),
-            notices=(),
+            notices=tuple(pipeline.notices if pipeline else ()),
             last_event=LastEvent(**last.summary(), time=last.time) if last else None,
         )
 
@@ -173,6 +192,8 @@ class Daemon:
             self._lock = LockController(self._fittings, self.settings.lock, feed.now, self._report)
             if feed.live:
                 self._lock.start()
+                if self.settings.lamp:
+                    self.lamp.start()
             self.watching = True
             try:
                 yield
@@ -183,6 +204,11 @@ class Daemon:
                 raise
             finally:
                 self._lock.close(Cause.SHUTDOWN)
+                self.lamp.close()
+
+    def _make_lamp(self) -> Lamp:
+        deadman = Deadman() if self._fittings.deadman and self.settings.lamp else None
+        return Lamp(self._fittings.switch_lamp, lambda: self.feed.now(), self._report, deadman)
 
     def _loop(self, on_frame: FrameListener | None) -> None:
         lock, models = self._lock, self.models
@@ -194,6 +220,7 @@ class Daemon:
         latest = None
         for t, frame in self.feed:
             lock.catch_up(t)
+            self.lamp.catch_up(t)
             if frame is not None:
                 self._see(latest := frame, t)
                 lock.catch_up(t)
@@ -208,6 +235,7 @@ class Daemon:
                 lock.close(Cause.SHUTDOWN)
                 break
         self._finish_visits()
+        self.lamp.close()
         lock.flush()
         lock.catch_up(math.inf)
         while lock.policy.unlocked and not self._stopping:
@@ -216,8 +244,10 @@ class Daemon:
 
     def _see(self, frame: Image, t: float) -> None:
         self._rate.frames += 1
-        if self._loan.is_lent:
-            self._finish_visits()
+        was_lent, self._is_lent = self._is_lent, self._loan.is_lent
+        if self._is_lent:
+            if not was_lent:
+                self._finish_visits()
             self._loan.offer(t, frame)
         elif pipeline := self.models.pipeline:
             events = pipeline.see(frame, t)
@@ -269,6 +299,8 @@ class Daemon:
             seed=0 if is_file and self.simulated else None,
             can_prompt=self.settings.can_prompt,
             on_request=self.settings.on_request and self._live,  # nobody can press in a replay
+            lamp=self.lamp if self.settings.lamp else None,
+            is_trial=is_file and self.simulated,
         )
 
     def _adopt_model(self) -> None:
@@ -280,6 +312,7 @@ class Daemon:
 
     def _do_chores(self) -> None:
         check_descriptors()
+        self.lamp.check()
         if self._lock.check():
             notify("WATCHDOG=1")  # only from here: both loops are turning
         self._rate.update()

@@ -8,29 +8,31 @@ from typing import NamedTuple
 
 from edgeface.common.arrays import Image
 from edgeface.config.recognition import RecognitionSettings
+from edgeface.door.flashes import Delay
+from edgeface.door.lamp_test import LitFace, Recording, find_lit_face
 from edgeface.door.limits import VerifierBudget
 from edgeface.door.scenes import Scenes
+from edgeface.door.screen_check import ScreenCheck
 from edgeface.door.verification import RENEW_SECONDS, Recognition, Verification, is_anchored
-from edgeface.door.visit import EVIDENCE_SECONDS, Doubt
+from edgeface.door.visit import EVIDENCE_SECONDS, Doubt, LampFailure
 from edgeface.recognition.antispoof import AntiSpoof, context
 from edgeface.recognition.identity import Identifier, Probe, Sighting
 from edgeface.recognition.liveness import Liveness, Moment, since_last_jump
-from edgeface.vision.light import has_one_hue
+from edgeface.vision.difference import Exposure
+from edgeface.vision.light import face_level, has_one_hue
 from edgeface.vision.parallax import MIN_TURN
 from edgeface.vision.quality import flaw
-from edgeface.vision.scene import Surroundings
 
 STEP_SECONDS = 0.06  # between the sightings that are examined; a blink lasts about 0.2
 _BLINKING = 0.4  # LBP's likeness to a recognised sighting, to which shut eyes may fall
 _CONFIRM_SECONDS = 0.6  # between verifications of a turn in a challenge
 
-# Failures after which only a challenge will do; more where the scene rules out a screen.
+# Failures after which only a challenge will do. More where scene or lamp rules out a screen.
 NETWORK_TRIES, NETWORK_TRIES_IN_SCENE = 3, 6
 _RETRY_SECONDS = 0.2
 
-SCENE_CHECKS = 3  # on a track, before it may open the door; twice as many before a challenge
-_SCENE_SECONDS = 0.4  # between later ones
-_MOMENTARY = 0.25  # of the checks: a passer-by contradicts the scene so often, a screen always
+_UNRECOGNISED_SECONDS = 0.8  # after which the lamp is tried, as side light may be the cause
+_SAME_LIGHT = 1.15  # times lighter or darker: only such sightings are compared around a lamp test
 
 _USUAL_NARROWNESS, _NARROWNESS_SPREAD = 1.02, 0.12  # of faces; the second is a log ratio
 _UNDERSTATED = 1.4  # the landmarks pull towards the average face, so their ratio needs this power
@@ -44,6 +46,13 @@ class Shot(NamedTuple):
 
     held_yaw: float | None
     """In a challenge, the pose that the head is to turn from."""
+
+    is_dark: bool = False
+    """The porch is dark enough for the lamp test."""
+
+    is_lamplit: bool = False
+    recording: Recording | None = None
+    """The frames of a lamp test that has just ended."""
 
     @property
     def stretch(self) -> float:
@@ -69,7 +78,15 @@ class Findings:
     """The time of the oldest evidence that liveness rests on."""
 
     turned_at: float = -math.inf
-    doubt: Doubt | None = None
+    doubt: Doubt | LampFailure | None = None
+    wants_lamp_test: bool = False
+    has_passed_lamp_test: bool = False
+    lamp_result: Delay | LampFailure | None = None
+    """Of the recording that was just examined: the delay that a passed test showed."""
+
+    unlit: Exposure | None = None
+    """A frame without the lamp's light, from this track's last test."""
+
     must_turn: bool = False
     resembled: str | None = None
     has_bad_score: bool = False
@@ -87,44 +104,71 @@ class Examination(NamedTuple):
     scenes: Scenes
     budget: VerifierBudget
     settings: RecognitionSettings
+    has_lamp: bool = False
+    skips_screen_check: bool = False
 
 
 class Evidence:
     """What counts for a visitor ends with their track. What counts against them outlives it."""
 
     def __init__(self, examination: Examination) -> None:
-        self._identifier, self._scenes, budget, self._settings = examination
-        self._verification = Verification(self._identifier, budget)
-        self._surroundings: list[Surroundings] = []
+        self._identifier, self._settings = examination.identifier, examination.settings
+        self._verification = Verification(self._identifier, examination.budget)
+        self._screen = ScreenCheck(examination.scenes, examination.has_lamp)
+        self._skips_screen_check = examination.skips_screen_check
         self._network_failures = 0
         self._network_score: float | None = None
-        self._skips_network = self._network_doubts = False
-        self._scene_due = self._network_due = -math.inf
+        self._skips_network = self._network_doubts = self._has_met_lamp = False
+        self._network_due, self._began = -math.inf, math.inf
         self._begin_track(-1)
 
     def examine(self, shot: Shot) -> Findings:
         if shot.track != self._track:
+            self._screen.lamp_tests += self._has_asked_for_test  # one that is cut short counts too
             self._begin_track(shot.track)
-        moment = shot.trail[-1]
-        if not flaw(moment.sighting.face):
-            if self._verification.update(self._recognition, shot.frame, moment, shot.stretch):
+        moment, recognition = shot.trail[-1], self._recognition
+        self._began = min(self._began, moment.t)
+        self._has_met_lamp |= shot.is_lamplit
+        self._screen.note_darkness(shot.is_dark)
+        lamp_result = self._judge_lamp_test(shot.recording, shot) if shot.recording else None
+        if not flaw(face := moment.sighting.face):
+            if self._verification.update(recognition, shot.frame, moment, shot.stretch):
                 self._liveness = Liveness()
-            if is_anchored(moment.sighting, self._recognition.anchors):
-                self._check_scene(shot)
+            is_candidate = is_anchored(moment.sighting, recognition.anchors)
+            # The first look is at anyone, so that a lamp test can begin at once.
+            is_first = self._screen.may_test_lamp and not self._screen.has_looked
+            if (is_candidate or is_first) and not (shot.is_lamplit or self._skips_screen_check):
+                self._screen.look(shot.frame, face.placement, moment.t)
+            if is_candidate:
                 self._check_picture(shot)
             self._check_movement(shot)
-        return self._findings()
+        return self._findings(moment.t, lamp_result)
 
     def _begin_track(self, track: int) -> None:
-        self._track, self._scene_checks = track, 0
+        self._track = track
         self._recognition, self._liveness = Recognition(), Liveness()
+        self._unlit: Exposure | None = None
+        self._has_asked_for_test: bool = False
+        self._screen.begin_track()
 
-    def _check_scene(self, shot: Shot) -> None:
-        t, sighting = shot.trail[-1]
-        if t >= self._scene_due or self._scene_checks < SCENE_CHECKS:
-            self._surroundings.append(self._scenes.around(shot.frame, sighting.face.placement))
-            self._scene_checks += 1
-            self._scene_due = t + (_SCENE_SECONDS if self._scene_is_clear() else 0)
+    def _judge_lamp_test(self, recording: Recording, shot: Shot) -> Delay | LampFailure:
+        found = find_lit_face(recording)
+        if isinstance(found, LitFace):
+            lit, self._unlit = found.pairs[-1]
+            moments = [
+                min(shot.trail, key=lambda moment: abs(moment.t - t))
+                for t in sorted((lit.t, self._unlit.t))
+            ]
+            had_candidate = bool(self._recognition.anchors)
+            if self._verification.accepts_lit_face(
+                self._recognition, found.picture, found.face, moments, shot.stretch
+            ):
+                self._liveness = self._liveness if had_candidate else Liveness()
+                self._screen.note_lamp_pass(self._unlit, recording.exposures[-1].t)
+                return found.delay
+            found = LampFailure.ANOTHER_FACE
+        self._screen.note_lamp_failure(found)
+        return found
 
     def _check_picture(self, shot: Shot) -> None:
         (t, sighting), networks = shot.trail[-1], self._identifier.networks
@@ -141,7 +185,7 @@ class Evidence:
         self._network_score = antispoof.probability_live(patch)
         self._verification.has_bad_score |= not math.isfinite(self._network_score)
         if not self._liveness.note_network(self._network_score, t):
-            in_scene = self._surroundings[-1] == Surroundings.THERE
+            in_scene = self._screen.was_last_in_scene or self._screen.may_test_lamp
             self._network_failures += 1
             tries = NETWORK_TRIES_IN_SCENE if in_scene else NETWORK_TRIES
             self._network_doubts = self._network_failures >= tries
@@ -150,6 +194,8 @@ class Evidence:
     def _check_movement(self, shot: Shot) -> None:
         (t, sighting), anchors, liveness = shot.trail[-1], self._recognition.anchors, self._liveness
         trail = since_last_jump(shot.trail) if anchors else ()
+        if self._has_met_lamp and shot.held_yaw is None:
+            trail = _in_the_last_light(trail)
         earlier = [each for each in trail[:-1] if is_anchored(each.sighting, anchors)]
         if shot.held_yaw is None:  # one movement must not be counted again, and so never lapse
             earlier = [each for each in earlier if each.t >= self._moved_at()]
@@ -157,7 +203,7 @@ class Evidence:
             return
         is_wanted = t - self._moved_at() >= RENEW_SECONDS
         if is_wanted and not self._skips_network and is_anchored(sighting, anchors, _BLINKING):
-            liveness.watch_eyes(sighting.face, earlier, t)
+            liveness.watch_eyes(earlier, trail)
         if shot.held_yaw is not None:
             if self._answers(shot, shot.held_yaw, earlier, trail):
                 liveness.turned_at = t
@@ -183,27 +229,31 @@ class Evidence:
         liveness = self._liveness
         return max(liveness.turned_at, -math.inf if self._skips_network else liveness.eyes_moved_at)
 
-    def _scene_is_clear(self) -> bool:
-        if self._surroundings[-SCENE_CHECKS:] == [Surroundings.THERE] * SCENE_CHECKS:
-            return True
-        doubtful = Surroundings.CONTRADICTED, Surroundings.HIDDEN
-        against = [each in doubtful for each in self._surroundings]
-        return not any(against[-SCENE_CHECKS:]) and sum(against) <= _MOMENTARY * len(against)
-
-    def _doubt(self) -> Doubt | None:
+    def _doubt(self, t: float) -> Doubt | LampFailure | None:
         if self._settings.liveness == "challenge":
             return Doubt.CONFIG
-        if len(self._surroundings) > 2 * SCENE_CHECKS and not self._scene_is_clear():
-            return Doubt.HIDDEN if self._surroundings[-1] == Surroundings.HIDDEN else Doubt.SCENE
-        return Doubt.NETWORK if self._network_doubts else None
+        is_checked = self._recognition.candidate and not self._skips_screen_check
+        screen = self._screen.doubt(t) if is_checked else None
+        return screen or (Doubt.NETWORK if self._network_doubts else None)
 
-    def _findings(self) -> Findings:
-        recognition, best, doubt = self._recognition, self._verification.best, self._doubt()
+    def _wants_lamp_test(self, t: float) -> bool:
+        screen = self._screen
+        is_unrecognised = math.isinf(self._recognition.confirmed_at)
+        if is_unrecognised and screen.lamp_tests:
+            return False
+        may_help = is_unrecognised and t - self._began >= _UNRECOGNISED_SECONDS
+        is_wanted = screen.needs_lamp_test(t) or (may_help and screen.may_test_lamp)
+        return is_wanted and not self._skips_screen_check
+
+    def _findings(self, t: float, lamp_result: Delay | LampFailure | None) -> Findings:
+        recognition, best, doubt = self._recognition, self._verification.best, self._doubt(t)
         has_bad_score, live_at = self._verification.has_bad_score, self._moved_at()
+        is_on_no_screen = self._skips_screen_check or self._screen.is_passed(t)
         if not self._skips_network:
             live_at = min(live_at, self._liveness.passed_network_at)
-        if doubt or self._scene_checks < SCENE_CHECKS or not self._scene_is_clear():
+        if doubt or not is_on_no_screen:
             live_at = -math.inf
+        self._has_asked_for_test = not doubt and self._wants_lamp_test(t)
         scores = dict(best.scores) if best else {}
         if self._network_score is not None and math.isfinite(self._network_score):
             scores["liveness"] = self._network_score
@@ -216,8 +266,22 @@ class Evidence:
             live_at=live_at,
             turned_at=self._liveness.turned_at,
             doubt=doubt,
-            must_turn=self._skips_network and self._scene_is_clear(),
+            wants_lamp_test=self._has_asked_for_test,
+            has_passed_lamp_test=self._screen.has_passed_lamp_test(t),
+            lamp_result=lamp_result,
+            unlit=self._unlit,
+            must_turn=self._skips_network and is_on_no_screen,
             resembled=best.nearest if best and self._identifier.is_near_miss(best) else None,
             has_bad_score=has_bad_score,
             scores=scores,
         )
+
+
+def _in_the_last_light(trail: Sequence[Moment]) -> list[Moment]:
+    """A lamp that switches changes the eyes too, so lit and unlit sightings are never compared."""
+    levels = [face_level(moment.sighting.face) + 1 for moment in trail]
+    return [
+        moment
+        for moment, level in zip(trail, levels, strict=True)
+        if 1 / _SAME_LIGHT <= level / levels[-1] <= _SAME_LIGHT
+    ]

@@ -1,9 +1,11 @@
 """Frames in, decisions out: follows faces, has each examined on another thread, asks the policy."""
 
 import math
+import os
 import queue
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from random import Random, SystemRandom
@@ -15,14 +17,16 @@ from edgeface.common.arrays import Image
 from edgeface.common.heap import return_memory
 from edgeface.config.recognition import RecognitionSettings
 from edgeface.door.evidence import Evidence, Examination, Findings, Shot
+from edgeface.door.lamp import Lamp
+from edgeface.door.lighting import LAMP_TROUBLE, Lighting
 from edgeface.door.limits import VerifierBudget
 from edgeface.door.memory import Memory
 from edgeface.door.policy import Policy
-from edgeface.door.scenes import Scenes
+from edgeface.door.scenes import Scenes, scene_advice
 from edgeface.door.visit import Observation
 from edgeface.door.visitors import Visitor, Visitors
 from edgeface.door.worker import Job, Worker
-from edgeface.events import Denial, Event, Kind
+from edgeface.events import Cause, Denial, Event, Kind
 from edgeface.model.model import Model
 from edgeface.recognition.identity import Identifier
 from edgeface.recognition.networks import Networks
@@ -37,10 +41,13 @@ from edgeface.vision.tracker import Tracker
 _REST_SECONDS, _FAR_REST_SECONDS = 0.35, 0.15
 # Between views of the empty scene: the first two, which learn it, and the rest.
 _FIRST_VIEWS_SECONDS, _VIEWS_SECONDS = 0.4, 1.0
+_BEGINNING_SECONDS = 0.25  # of a file: the detector may need a few frames to find a face
+
+UNCHECKED_FILE = "The screen check was skipped, because this file begins with a face."
 
 
 class Pipeline:
-    """`notice`, `prepare`, `confirm_scene` and `scene_changed` are for any thread."""
+    """`notice`, `prepare`, `confirm_scene`, `notices` and `scene_changed` are for any thread."""
 
     def __init__(
         self,
@@ -54,18 +61,25 @@ class Pipeline:
         seed: int | None = None,
         can_prompt: bool = True,
         on_request: bool = False,
+        lamp: Lamp | None = None,
+        is_trial: bool = False,
+        is_speaking: Callable[[], bool] = lambda: False,
     ) -> None:
         """`refusal` gives the reason, if any, why a resident may not come in just now.
 
         `live` frames never wait for the networks. `memory` is the folder for what is learned.
+        A trial is a file that is played to a simulated lock.
         """
         cv2.setNumThreads(1)  # on pictures this small, more threads only spin
         self.faces: list[Face] = []
         random = SystemRandom() if seed is None else Random(seed)
         self._policy = Policy(refusal, random, can_prompt=can_prompt, on_request=on_request)
         self._memory = Memory(memory, refusal) if memory else None
-        kept = self._memory
-        self._scenes = Scenes(kept.scenes(), kept.keep_scenes) if kept else Scenes()
+        self._scenes = Scenes()
+        if memory and (kept := self._memory):
+            is_new_door = not os.path.lexists(memory / "scenes.npz")
+            self._scenes = Scenes(kept.scenes(), kept.keep_scenes, is_new_door)
+        self._lighting, self._is_trial = Lighting(lamp, random), is_trial
         self._worker = Worker("recognition", live)
         self._chores: deque[Job[list[Event] | None]] = deque()
         self._notices: queue.SimpleQueue[Event] = queue.SimpleQueue()
@@ -74,7 +88,9 @@ class Pipeline:
         self._shape: tuple[int, ...] = ()
         self._viewed_at = self._view_due = self._resting_until = -math.inf
         identifier = self.prepare(model, networks)
-        self._examination = Examination(identifier, self._scenes, VerifierBudget(), settings)
+        self._examination = Examination(
+            identifier, self._scenes, VerifierBudget(), settings, has_lamp=lamp is not None
+        )
         self.switch(identifier)
 
     def see(self, frame: Image, t: float) -> list[Event]:
@@ -82,26 +98,34 @@ class Pipeline:
         events = []
         if frame.shape != self._shape:
             events, self._shape = self.finish(t), frame.shape
-        if t < self._resting_until or self._pulses.is_unlit(frame, t):
+        lighting = self._lighting
+        if lighting.hides_face(frame, t):
+            self._tracker.pass_over(t)
+            return events
+        is_resting = t < self._resting_until and not lighting.is_testing
+        if is_resting or (lighting.shows_own_light(t) and self._pulses.is_unlit(frame, t)):
             return events
         faces = self._tracker.update(frame, t)
         self.faces = list(faces.values())
         glance = self._examination.identifier.glance
         visitors = self._visitors.update({n: glance(face) for n, face in faces.items()}, t)
+        places = {visitor.track: visitor.sighting.face.placement for visitor in visitors}
+        events += lighting.update(frame, t, places)
         observations = [self._observe(visitor, min(frame.shape[:2]), t) for visitor in visitors]
-        events += self._policy.update(observations, t)
+        events += self._with_trial_note(self._policy.update(observations, t))
         for visitor, seen in zip(visitors, observations, strict=True):
             self._follow_up(visitor, seen, frame, t)
         if faces and not any(self._is_deciding(seen, t) for seen in observations):
             are_near = all(seen.near for seen in observations)
             self._resting_until = t + (_REST_SECONDS if are_near else _FAR_REST_SECONDS)
-        return events + self._mind_scene(frame, t, any(seen.near for seen in observations))
+        is_occupied = any(seen.near for seen in observations)
+        return events + self._mind_scene(frame, t, is_occupied)
 
     def finish(self, t: float) -> list[Event]:
         """End every visit, as when the source ends or the camera is lost."""
         self._take_notices()
         self._forget()
-        return self._policy.finish(t)
+        return self._with_trial_note(self._policy.finish(t))
 
     def notice(self, event: Event) -> None:
         """Tell it what the lock, the switches or the daemon did."""
@@ -130,9 +154,16 @@ class Pipeline:
         self._examination = self._examination._replace(settings=settings)
         self._tracker.min_face = settings.min_face
 
-    def confirm_scene(self) -> None:
-        """The owner says that the next empty view is the door's own."""
-        self._scenes.confirm_next = True
+    def confirm_scene(self, cause: Cause = Cause.OWNER) -> None:
+        """The next empty view is the door's own."""
+        self._scenes.confirm_next = cause
+
+    @property
+    def notices(self) -> list[str]:
+        """What the owner should know about the view and the lamp."""
+        view, has_lamp = self._scenes.last_view, self._examination.has_lamp
+        advice = scene_advice(view, has_lamp) if view else None
+        return list(filter(None, [advice, LAMP_TROUBLE if self._lighting.has_trouble else None]))
 
     @property
     def scene_changed(self) -> bool:
@@ -147,28 +178,64 @@ class Pipeline:
     def _is_deciding(self, seen: Observation, t: float) -> bool:
         return seen.near and self._policy.is_deciding(self._policy.visit(seen.visitor, t), t)
 
+    def _with_trial_note(self, events: list[Event]) -> list[Event]:
+        if not self._examination.skips_screen_check:
+            return events
+        return [
+            replace(event, detail=" ".join(filter(None, [event.detail, UNCHECKED_FILE])))
+            if event.event in (Kind.GRANTED, Kind.DENIED)
+            else event
+            for event in events
+        ]
+
     def _observe(self, visitor: Visitor, shorter_side: int, t: float) -> Observation:
+        size = visitor.sighting.face.placement.width / shorter_side
+        is_near = size >= self._examination.settings.min_face
+        if self._is_trial and is_near and t <= _BEGINNING_SECONDS:
+            self._examination = self._examination._replace(skips_screen_check=True)
         if visitor.job and visitor.job.is_done():
             visitor.findings, visitor.job = visitor.job.result(), None
+            visitor.awaits_lamp_result = False
+            if visitor.findings.lamp_result:
+                self._lighting.note_result(visitor.findings.lamp_result, t)
         if (round_ := self._policy.visit(visitor.number, t).round) != visitor.round:
             visitor.round, visitor.evidence = round_, Evidence(self._examination)
-            visitor.job, visitor.findings = None, Findings()
+            visitor.job, visitor.findings, visitor.awaits_lamp_result = None, Findings(), False
             visitor.trail.clear()
             self._teach()
-        size = visitor.sighting.face.placement.width / shorter_side
-        return visitor.observation(size, size >= self._examination.settings.min_face, t)
+        in_lamp_test = visitor.awaits_lamp_result or self._lighting.is_testing_on(visitor.track)
+        return visitor.observation(size, is_near, in_lamp_test, t)
 
     def _follow_up(self, visitor: Visitor, seen: Observation, frame: Image, t: float) -> None:
-        visit = self._policy.visit(visitor.number, t)
+        visit, face = self._policy.visit(visitor.number, t), visitor.sighting.face
+        found = visitor.findings if visitor.findings.track == seen.track else Findings()
+        # The lamp changes the scene, so a frame without it is the better one to know it by.
+        view = (found.unlit.small, found.unlit.head) if found.unlit else (frame, face.placement)
         if visit.answered == (seen.track, t):
-            self._later(self._scenes.vouch, frame, visitor.sighting.face.placement, t)
+            self._lighting.porch.forget_darkness()
+            self._later(self._scenes.vouch, *view, t, Cause.CHALLENGE)
+        elif visit.granted_at == t and found.has_passed_lamp_test:
+            self._later(self._scenes.vouch, *view, t, Cause.LAMP_TEST)
         if visit.granted_at == t and seen.person and not visitor.has_taught:
             visitor.has_taught = True
             self._lessons.append((seen.person, visitor.findings))
-        if self._is_deciding(seen, t) and visitor.extend_trail(t) and not visitor.job:
+        if not self._is_deciding(seen, t):
+            return
+        if found.wants_lamp_test and not (seen.in_lamp_test or visit.challenge):
+            self._lighting.begin_test(seen.track, face.placement, t)
+        if visitor.extend_trail(t) and not visitor.job:
             assert visitor.evidence
-            held_yaw = visit.challenge.centre if visit.challenge else None
-            shot = Shot(frame, visitor.track, tuple(visitor.trail), held_yaw)
+            lighting = self._lighting
+            shot = Shot(
+                frame,
+                visitor.track,
+                tuple(visitor.trail),
+                held_yaw=visit.challenge.centre if visit.challenge else None,
+                is_dark=lighting.porch.is_dark(t),
+                is_lamplit=lighting.is_lit(t),
+                recording=lighting.take_recording(visitor.track),
+            )
+            visitor.awaits_lamp_result = shot.recording is not None
             visitor.job = self._worker.submit(partial(visitor.evidence.examine, shot))
 
     def _mind_scene(self, frame: Image, t: float, is_occupied: bool) -> list[Event]:
@@ -177,7 +244,7 @@ class Pipeline:
             events += self._chores.popleft().result() or []
         if is_occupied:
             self._view_due = t + _VIEWS_SECONDS
-        elif t >= self._view_due and not self._chores:
+        elif t >= self._view_due and not self._chores and self._lighting.shows_own_light(t):
             is_known = self._scenes.is_settled and not self._scenes.confirm_next
             if not is_known or self._tracker.last_motion > self._viewed_at:
                 wait = _FIRST_VIEWS_SECONDS if math.isinf(self._viewed_at) else _VIEWS_SECONDS
@@ -208,4 +275,5 @@ class Pipeline:
         identifier, settings = self._examination.identifier, self._examination.settings
         self._tracker = Tracker(settings.min_face, identifier.detector)
         self._visitors.clear()
+        self._lighting.stop()
         self.faces, self._resting_until = [], -math.inf

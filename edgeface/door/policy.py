@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from random import Random
 
 from edgeface.door.challenge import Outcome
 from edgeface.door.limits import Failures, Openings
 from edgeface.door.prompter import Prompter
 from edgeface.door.visit import Doubt, Observation, Visit
-from edgeface.events import Cause, Denial, Event, Kind, Prompt
+from edgeface.events import Cause, Denial, Event, Kind, Method, Prompt
 
 TRY_SECONDS = 4.0
 TRIES_A_VISIT = 3
@@ -63,8 +64,12 @@ class Policy:
         """Take in what the lock, the switches and the daemon did."""
         admitted = [visit for visit in self._visits.values() if visit.admitted]
         match event.event, event.reason:
-            case (Kind.UNLOCKED, Cause.EXIT_BUTTON) | (Kind.DOOR_FORCED, _):
+            case (Kind.UNLOCKED | Kind.UNLOCK_SENT, Cause.EXIT_BUTTON) | (Kind.DOOR_FORCED, _):
                 self._openings.note_exit(event.t)
+            case Kind.UNLOCKED_EXTERNALLY, Method.MANUAL:  # most often the thumb turn, from inside
+                self._openings.note_exit(event.t)
+            case Kind.UNLOCK_FAILED, _ if event.person:
+                self._openings.take_back(event.person)
             case Kind.DOOR_OPENED, _:
                 self._hold_was_used = True
             case Kind.DOOR_CLOSED, _:
@@ -198,7 +203,10 @@ class Policy:
         return visit.deny(t) + self._failures.add(t)
 
     def _close(self, visitor: int, t: float) -> list[Event]:
-        visit = self._visits.pop(visitor)
+        events = self._conclude(self._visits.pop(visitor), t)
+        return [replace(event, has_left=True) for event in events]
+
+    def _conclude(self, visit: Visit, t: float) -> list[Event]:
         if visit.settled or visit.frames < FEWEST_FRAMES:
             return []
         if visit.was_admitted:

@@ -21,47 +21,54 @@ _SAME = 0.85
 _PERSISTS = 0.75  # rain and leaves take the rest
 _OTHER = 0.5  # less, and it is another place
 REPORT_SECONDS = 5.0  # for which another place must be seen before it is reported
-CONFIRM_SECONDS = 2 * 3600.0  # after which it is the door's own; nobody holds a screen that long
 
 log = logging.getLogger(__name__)
 
 
 class Scenes:
-    """Not for two threads at once, but `has_changed` and `confirm_next` are for any."""
+    """Not for two threads at once, but the public attributes are for any."""
 
     def __init__(
-        self, known: Sequence[View] = (), keep: Callable[[Sequence[View]], None] | None = None
+        self,
+        known: Sequence[View] = (),
+        keep: Callable[[Sequence[View]], None] | None = None,
+        is_new_door: bool = True,
     ) -> None:
-        """`keep` is called whenever a scene is learned."""
-        self.has_changed = self.confirm_next = False
+        """`keep` is called whenever a scene is learned. A new door trusts its very first view."""
+        self.has_changed = False
+        self.confirm_next: Cause | None = None
+        """Who says that the next empty view is the door's own."""
+
         self.is_settled = False
         """Until something moves, another look at the empty scene would tell nothing."""
 
+        self.last_view: View | None = None
         self._known, self._keep = list(known), keep
-        self._previous: View | None = None
+        self._trusts_next = is_new_door and not known
         self._candidate: View | None = None
         self._candidate_since = math.inf
         self._candidate_is_elsewhere = False
 
     def watch(self, frame: Image, t: float) -> list[Event]:
         """Take in a frame with nobody at the door."""
-        view, previous = View.of(frame), self._previous
-        self._previous, self.is_settled = view, view.is_dark
+        view, previous = View.of(frame), self.last_view
+        self.last_view, self.is_settled = view, view.is_dark
         if view.is_dark:
+            self._see_darkness()
             return []
         if not self.confirm_next and self._candidate and _share(self._candidate, view) >= _PERSISTS:
             known = self._comparable(view)
             if not known or _share(known[0], view) < _SAME:
-                return self._outlast(t)
+                return self._report_change(t)
         best = 0.0
         for scene in self._comparable(view):
             if (best := max(best, _share(scene, view))) >= _SAME:
                 self._settle_on(scene)
                 return []
-        if not previous or _share(previous, view) < _PERSISTS:
+        if not previous or previous.is_dark or _share(previous, view) < _PERSISTS:
             return []  # something is passing through
-        if self.confirm_next or not self._comparable(view):
-            return self._learn(view, t, Cause.OWNER if self.confirm_next else None)
+        if self.confirm_next or self._trusts_next:
+            return self._learn(view, t, self.confirm_next)
         self._candidate, self._candidate_since = view, t
         self._candidate_is_elsewhere = best < _OTHER
         return []
@@ -80,20 +87,27 @@ class Scenes:
             return Surroundings.CONTRADICTED
         return latest
 
-    def vouch(self, frame: Image, head: Placement, t: float) -> list[Event]:
-        """Someone answered a challenge here, so the scene behind them is real."""
+    def vouch(self, frame: Image, head: Placement, t: float, cause: Cause) -> list[Event]:
+        """A resident has been shown to stand here, so the scene behind them is real."""
         candidate, now = self._candidate, View.of(frame)
         if not candidate or candidate.level.shape != now.level.shape:
             return []
         found = surroundings(candidate, now, in_windows(head, frame), self._light(now))
-        is_behind = found in (Surroundings.THERE, Surroundings.SILENT)
-        return self._learn(candidate, t, Cause.CHALLENGE) if is_behind else []
+        is_behind = found == Surroundings.THERE or (
+            found == Surroundings.SILENT and candidate.is_plain
+        )
+        return self._learn(candidate, t, cause) if is_behind else []
 
-    def _outlast(self, t: float) -> list[Event]:
-        assert self._candidate
-        if t - self._candidate_since >= CONFIRM_SECONDS:
-            return self._learn(self._candidate, t, Cause.TIME if self.has_changed else None)
+    def _see_darkness(self) -> None:
+        """Whatever shows after darkness may be a screen, so no trust in the next view survives."""
+        self._candidate = self.confirm_next = None
+        if self._trusts_next and self._keep:
+            self._keep(())  # a door that has the file is no longer new, even after a restart
+        self._trusts_next = False
+
+    def _report_change(self, t: float) -> list[Event]:
         is_news = self._candidate_is_elsewhere and not self.has_changed
+        self.is_settled = not is_news
         if is_news and t - self._candidate_since >= REPORT_SECONDS:
             self.has_changed = True
             return [Event(Kind.SCENE_CHANGED, t)]
@@ -111,12 +125,27 @@ class Scenes:
     def _settle_on(self, scene: View) -> None:
         others = (other for other in self._known if other is not scene)
         self._known = [scene, *others][:MOST_SCENES]
-        self._candidate, self.has_changed, self.confirm_next = None, False, False
+        self._candidate = self.confirm_next = None
+        self.has_changed = self._trusts_next = False
         self.is_settled = True
 
     def _light(self, now: View) -> Array | None:
-        last = self._previous
+        last = self.last_view
         return last.level if last and last.level.shape == now.level.shape else None
+
+
+def scene_advice(view: View, has_lamp: bool) -> str | None:
+    """What the owner should know of this empty view, if it will cost residents a challenge."""
+    asked = "so residents are asked to turn their head"
+    aim = "Aim it so that something with detail shows beside a visitor: bricks, a fence or a plant."
+    if view.is_dark:
+        remedy = "A lamp beside the camera, or a porch light that stays on, would spare them that."
+        return None if has_lamp else f"The camera sees only darkness, {asked}. {remedy}"
+    if not view.is_plain:
+        return None
+    if has_lamp:
+        return f"The camera sees only a plain wall, {asked} when daylight outshines the lamp. {aim}"
+    return f"The camera sees only a plain wall, {asked}. {aim} At night a lamp would do."
 
 
 def _share(scene: View, now: View) -> float:
@@ -147,5 +176,5 @@ def load_scenes(path: Path) -> list[View]:
     except FileNotFoundError:
         return []
     except (OSError, ValueError, TypeError, KeyError, EOFError, BadZipFile) as error:
-        log.warning("%s cannot be read, so the scene is learned afresh: %s", path, error)
+        log.warning("%s cannot be read, so the scene must be confirmed again: %s", path, error)
         return []

@@ -8,7 +8,15 @@ from statistics import median
 from edgeface.common.arrays import Image
 from edgeface.door.limits import VerifierBudget
 from edgeface.door.visit import EVIDENCE_SECONDS, FACING
-from edgeface.recognition.identity import AVERAGED, Identifier, Probe, Sighting, Verdict
+from edgeface.recognition.identity import (
+    AVERAGED,
+    ONE_FACE,
+    Identifier,
+    Probe,
+    Sighting,
+    Verdict,
+    mean_embedding,
+)
 from edgeface.recognition.liveness import Moment
 from edgeface.vision.face import Face
 from edgeface.vision.quality import sharpness
@@ -25,7 +33,7 @@ _CLEARLY_BETTER = 0.1  # LBP's promise over any refused frame's, which ends a wa
 _GOOD_ENOUGH = 1.0  # the quality at which a track's first frame, often blurred, is used
 _CHOOSY_SECONDS = 0.1  # for which a better frame than this one is awaited
 _POSE = 80.0  # degrees of yaw or pitch that cost as much quality as all of the sharpness
-_TURNED_ALLOWANCE = 0.1  # under the threshold, for a face in mid-turn that was recognised before
+_TURNED_ALLOWANCE = 0.1  # under the threshold, for a recognised face in mid-turn or in lamplight
 
 
 class Recognition:
@@ -81,6 +89,39 @@ class Verification:
             return False
         probe = self._identifier.probe(frame, moment.sighting.face, stretch)
         return self._identifier.decide([probe], _TURNED_ALLOWANCE).person == person
+
+    def accepts_lit_face(
+        self,
+        track: Recognition,
+        picture: Image,
+        face: Face,
+        moments: Sequence[Moment],
+        stretch: float,
+    ) -> bool:
+        """Whether the face in the lamp's light alone is a resident's, and none but this track's.
+
+        It is the mean of several frames, and may recognise someone whom side light hid. `moments`
+        are the track's sightings in frames that it was made from.
+        """
+        if not moments or not self._budget.spend(t := moments[-1].t):
+            return False
+        verdict = self._identifier.decide([probe := self._identifier.probe(picture, face, stretch)])
+        self.has_bad_score |= verdict.score is None
+        if track.anchors and verdict.nearest != track.candidate:
+            return False
+        if not verdict.person:
+            is_recognised = t - track.confirmed_at <= EVIDENCE_SECONDS
+            return is_recognised and self._is_same_face(track, probe, verdict)
+        if t - track.confirmed_at > EVIDENCE_SECONDS:
+            self.best, track.confirmed_on = verdict, ()  # nothing is learned from this light
+        track.candidate, track.confirmed_at = verdict.person, max(t, track.confirmed_at)
+        track.anchors.extend(moments)
+        return True
+
+    def _is_same_face(self, track: Recognition, probe: Probe, verdict: Verdict) -> bool:
+        if self._identifier.networks and track.confirmed_on:
+            return bool(mean_embedding([probe]) @ mean_embedding(track.confirmed_on) >= ONE_FACE)
+        return self._identifier.is_near_miss(verdict, _TURNED_ALLOWANCE)
 
     def _is_due(self, track: Recognition, moment: Moment) -> bool:
         waited = moment.t - self._probed_at + 1e-6

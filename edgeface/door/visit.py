@@ -24,8 +24,19 @@ class Doubt(StrEnum):
 
     SCENE = "The door's own scene was not there around the head."
     HIDDEN = "The head hid the door's scene."
+    NOTHING = "There was no known scene around the head: a plain wall, darkness or a new view."
     NETWORK = "The liveness network doubted the face."
     CONFIG = "The config asks for a challenge."
+
+
+class LampFailure(StrEnum):
+    """Why a lamp test proved nothing. Where one is needed, only a challenge will then do."""
+
+    NO_LIGHT = "The lamp's light did not show on the face."
+    OUT_OF_TIME = "The light on the face did not keep time with the lamp."
+    FLAT = "The lamp lit the background as much as the face, as it does on a print or a screen."
+    NO_FACE = "The lamp's light came back as a glare or a haze, and not as a face."
+    ANOTHER_FACE = "The face that the lamp lit was not recognised as this resident's."
 
 
 @dataclass(frozen=True)
@@ -45,7 +56,8 @@ class Observation:
     live: bool = False
     """That face has passed every check that needs no challenge."""
 
-    doubt: Doubt | None = None
+    doubt: Doubt | LampFailure | None = None
+    in_lamp_test: bool = False
     must_turn: bool = False
     """No network can pass this face, so only a turn of the head will."""
 
@@ -92,7 +104,7 @@ class Visit:
         self.person_refused: str | None = None
         self.challenge: Challenge | None = None
         self.challenged: str | None = None
-        self.doubt: Doubt | None = None
+        self.doubt: Doubt | LampFailure | None = None
         self.answered = -1, -math.inf
         """On which track, and when."""
 
@@ -117,7 +129,7 @@ class Visit:
         self._was_near |= seen.near
         if not (seen.near and is_trying):
             return
-        if not self.challenge:
+        if not (self.challenge or seen.in_lamp_test):
             self.tried_seconds += elapsed
         if not self.doubt:  # so that it is the light in which the doubt arose
             self._last_tried = seen

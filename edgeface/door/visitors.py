@@ -35,6 +35,7 @@ class Visitor:
     evidence: Evidence | None = None
     job: Job[Findings] | None = None
     findings: Findings = field(default_factory=Findings)
+    awaits_lamp_result: bool = False
     has_taught: bool = False
 
     def extend_trail(self, t: float) -> bool:
@@ -46,7 +47,7 @@ class Visitor:
             self.trail.popleft()
         return True
 
-    def observation(self, size: float, near: bool, t: float) -> Observation:
+    def observation(self, size: float, near: bool, in_lamp_test: bool, t: float) -> Observation:
         """`size` is the face's width, as a share of the frame's shorter side."""
         face, light = self.sighting.face, face_level(self.sighting.face)
         # What was found before sight of the face was broken may be another's.
@@ -60,6 +61,7 @@ class Visitor:
             person,
             live=person is not None and t - found.live_at <= EVIDENCE_SECONDS,
             doubt=found.doubt,
+            in_lamp_test=in_lamp_test,
             must_turn=found.must_turn,
             turned_at=found.turned_at,
             resembled=found.resembled,

@@ -23,6 +23,7 @@ class Fittings:
     actuator: Actuator = field(default_factory=Actuator)
     panel: Panel = field(default_factory=Panel)
     deadman: Deadman | None = None
+    switch_lamp: Callable[[bool], None] = lambda on: None
 
 
 def open_fittings(
@@ -43,7 +44,20 @@ def open_fittings(
         actuator = GpioRelay(find_chip(lock.chip), relay)
     held.enter_context(closing(actuator))
     panel = open_panel(config, find_chip, held)
-    return Fittings(actuator, panel, Deadman() if sys.platform == "linux" else None)
+    deadman = Deadman() if sys.platform == "linux" else None
+    return Fittings(actuator, panel, deadman, open_lamp(config, find_chip, held))
+
+
+def open_lamp(
+    config: Config, find_chip: Callable[[str | None], Chip], held: ExitStack
+) -> Callable[[bool], None]:
+    """Returns its switch. Closing `held` turns it off."""
+    if not (lamp := config.settings.lamp):
+        return lambda on: None
+    from edgeface.locks.gpio import GpioLamp
+
+    chip = find_chip(config.settings.lock.chip)
+    return held.enter_context(closing(GpioLamp(chip, lamp.pin))).switch
 
 
 def open_panel(config: Config, find_chip: Callable[[str | None], Chip], held: ExitStack) -> Panel:

@@ -1,4 +1,4 @@
-"""A relay, switches and an indicator on pins, through the kernel's GPIO character device."""
+"""A relay, switches, an indicator and a lamp on pins, through the kernel's GPIO device."""
 
 import errno
 from collections.abc import Mapping
@@ -41,7 +41,7 @@ class Chip:
     def claim(self, lines: Mapping[int, gpiod.LineSettings]) -> gpiod.LineRequest:
         if max(lines) >= self._line_count:
             raise InputError(
-                f"[lock] names pin {max(lines)}, but {self.path} has pins 0 to "
+                f"The config names pin {max(lines)}, but {self.path} has pins 0 to "
                 f"{self._line_count - 1}."
             )
         try:
@@ -135,3 +135,24 @@ class GpioPanel(Panel):
 
     def _grounded(self, pin: int | None) -> bool | None:
         return None if pin is None else self._lines.get_value(pin) == Value.ACTIVE
+
+
+class GpioLamp:
+    """Off from the moment it is made, and on while its pin is high."""
+
+    def __init__(self, chip: Chip, pin: int) -> None:
+        self._pin = pin
+        line = gpiod.LineSettings(
+            direction=Direction.OUTPUT, output_value=Value.INACTIVE, bias=Bias.PULL_DOWN
+        )
+        self._line = chip.claim({pin: line})
+
+    def switch(self, on: bool) -> None:
+        self._line.set_value(self._pin, Value.ACTIVE if on else Value.INACTIVE)
+
+    def close(self) -> None:
+        if self._line:
+            try:
+                self.switch(False)
+            finally:
+                self._line.release()

@@ -18,7 +18,7 @@ from edgeface.control.client import DaemonClient
 from edgeface.control.status import FaceBox, Status
 from edgeface.door.drivers import Drivers
 from edgeface.locks.direct import CONNECT_SECONDS, SWITCH_SECONDS
-from edgeface.locks.fittings import open_panel
+from edgeface.locks.fittings import open_lamp, open_panel
 from edgeface.networks.catalogue import DEFAULTS
 from edgeface.networks.files import find, search_folders
 from edgeface.provision import boot, machine
@@ -67,6 +67,8 @@ class Checkup:
         checks: dict[str, Callable[[], str]] = {
             "service": self._check_service,
             "camera": self._check_camera,
+            "scene": self._check_scene,
+            **({"lamp": self._check_lamp} if self._settings.lamp else {}),
             **({"lock": self._check_smart_lock} if lock.is_smart else {"pin": self._check_pin}),
             "prompts": self._check_prompts,
             "boot": lambda: machine.check_boot(self._root, lock, self._chip_label),
@@ -105,12 +107,52 @@ class Checkup:
     def _check_camera(self) -> str:
         name, picture = self._daemon_picture(self._daemon) if self._daemon else self._own_picture()
         self.picture = picture
-        if np.percentile(picture, 95) < DARKEST:
+        if np.percentile(picture, 95) < DARKEST and not self._settings.lamp:
             raise NotOkError(
                 f"The picture from {name} is almost black.",
-                "Uncover the lens, or light the doorstep.",
+                "Uncover the lens, light the doorstep, or fit a lamp: see docs/hardware.md.",
             )
         return f"{name} gives pictures"
+
+    def _check_scene(self) -> str:
+        if self.picture is None:
+            raise skipped("it needs a picture")
+        if self._daemon:
+            advice = self._client.try_part("scene")
+        else:
+            from edgeface.door.scenes import scene_advice
+            from edgeface.vision.scene import View
+
+            advice = scene_advice(View.of(self.picture), self._settings.lamp is not None)
+        if advice:
+            raise NotOkError(advice, verdict=Verdict.WARN)
+        return "the door can tell a visitor from a screen without asking them to turn"
+
+    def _check_lamp(self) -> str:
+        assert self._settings.lamp
+        if self.picture is None:
+            raise skipped("it needs a picture")
+        if trouble := self._client.try_part("lamp") if self._daemon else self._try_own_lamp():
+            raise NotOkError(
+                trouble,
+                "In daylight, or with nothing near to light, that is to be expected: try again "
+                "with someone standing still at the door. If it did not flash, check its wires.",
+                Verdict.WARN,
+            )
+        return f"GPIO {self._settings.lamp.pin}; the camera saw it flash"
+
+    def _try_own_lamp(self) -> str | None:
+        from edgeface.door.lamp import Lamp
+        from edgeface.door.lamp_check import lamp_trouble
+
+        [source] = choose_sources(self._config, [])
+        with ExitStack() as held:
+            switch = open_lamp(self._config, self._drivers.chip, held)
+            feed = held.enter_context(closing(self._drivers.feed(source, self._settings.camera)))
+            lamp = held.enter_context(closing(Lamp(switch, feed.now, lambda event: None)))
+            if feed.live:
+                lamp.start()
+            return lamp_trouble(lamp, feed)
 
     def _check_pin(self) -> str:
         lock, daemon = self._settings.lock, self._daemon

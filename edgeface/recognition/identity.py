@@ -177,11 +177,11 @@ class Identifier:
                 return _unconfirmed(verdict)
         return verdict
 
-    def is_near_miss(self, verdict: Verdict) -> bool:
+    def is_near_miss(self, verdict: Verdict, margin: float = NEAR_MISS) -> bool:
         """Whether it could be its nearest resident, badly seen."""
         verification = self.model.verification
         bar = verification.threshold if verification else self.model.threshold
-        return bar is not None and verdict.score is not None and verdict.score >= bar - NEAR_MISS
+        return bar is not None and verdict.score is not None and verdict.score >= bar - margin
 
 
 def same_face(probes: Sequence[Probe]) -> list[Probe]:

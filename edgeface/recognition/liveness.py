@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from edgeface.recognition.identity import Sighting
+from edgeface.vision.eyes import EyeChange
 from edgeface.vision.face import Face
 from edgeface.vision.parallax import MAX_TURN, MIN_TURN, SOLID, solidity
-from edgeface.vision.stillness import changed
 
 PASSIVE_FRAMES = 3  # in a row, which the network must pass
 LIVE = 0.5  # the probability at which it passes one
@@ -20,7 +20,10 @@ _CLEAR_TURN, _PER_DEGREE = 14.0, 1.5  # a rippled sheet can fake less, so that n
 _BEST_TURN = 20.0  # degrees between two sightings
 _LOOK_BACK_SECONDS = (1.5, 0.4)  # a slow sway shows against the first, and a glance the second
 # They take turns, but not with so long between frames, or after so long with no movement.
-_SLOW_SECONDS, _PATIENCE_SECONDS = 0.15, 1.0
+_SLOW_SECONDS, _PATIENCE_SECONDS = 0.15, 0.25
+# Rain is somewhere else in the next frame. A lid, or the eye after a glance, is still there.
+_LID_LASTS, _GLANCE_LASTS = 0.66, 0.15  # correlation with the change that was seen a frame earlier
+_BLOCKED_SECONDS = 1.0  # after something solid moved before the face, the eyes do not count
 # A head passes through the poses between; two pictures that are swapped do not.
 _JUMP = 7.0  # degrees from one sighting to the next; the landmarks' own noise is under half that
 _RUN_UP = 0.35  # of a jump: how far a real turn goes in the two steps before it, or after
@@ -41,6 +44,17 @@ def since_last_jump(trail: Sequence[Moment]) -> Sequence[Moment]:
     return trail[jumps[-1] + 1 :] if jumps.size else trail
 
 
+def _is_eye_movement(change: EyeChange, then: Moment, trail: Sequence[Moment]) -> bool:
+    """`change` is from `then` to the trail's last sighting. The one before must show it too."""
+    is_lid, is_glance, previous = change.is_lid(), change.is_glance(), trail[-2]
+    if is_glance and trail[-1].t - previous.t >= _SLOW_SECONDS:
+        return True  # a slow camera shows a movement only once
+    if not (is_lid or is_glance) or previous.t == then.t:
+        return False
+    lasting = change.likeness(EyeChange(then.sighting.face, previous.sighting.face))
+    return lasting > (_GLANCE_LASTS if is_glance else _LID_LASTS)
+
+
 class Liveness:
     """Each sign of life is the time when it was last seen."""
 
@@ -49,6 +63,7 @@ class Liveness:
         self._passes: deque[float] = deque(maxlen=PASSIVE_FRAMES)
         self._look_back = cycle(_LOOK_BACK_SECONDS)
         self._solid_frames = 0
+        self._blocked_at = -math.inf
 
     @property
     def passed_network_at(self) -> float:
@@ -62,16 +77,18 @@ class Liveness:
             self._passes.clear()
         return passed
 
-    def watch_eyes(self, face: Face, earlier: Sequence[Moment], t: float) -> None:
-        """`earlier` show the same face, since the last jump, oldest first."""
+    def watch_eyes(self, earlier: Sequence[Moment], trail: Sequence[Moment]) -> None:
+        """`trail` ends with this sighting. `earlier` are those of it that show the same face."""
+        t, face = trail[-1].t, trail[-1].sighting.face
         is_slow = t - earlier[-1].t >= _SLOW_SECONDS or t - earlier[0].t >= _PATIENCE_SECONDS
         spans = _LOOK_BACK_SECONDS if is_slow else (next(self._look_back),)
-        others = {
-            next((moment for moment in earlier if moment.t >= t - span), earlier[-1]).sighting.face
-            for span in spans
-        }
-        if any(changed(other, face) for other in others):
-            self.eyes_moved_at = t
+        times = {next((m for m in earlier if m.t >= t - span), earlier[-1]).t for span in spans}
+        for then in (moment for moment in earlier if moment.t in times):
+            change = EyeChange(then.sighting.face, face)
+            if change.shows_something_solid:
+                self._blocked_at = t
+            if t - self._blocked_at > _BLOCKED_SECONDS and _is_eye_movement(change, then, trail):
+                self.eyes_moved_at = t
 
     def shows_solid_turn(
         self, face: Face, earlier: Sequence[Moment], trail: Sequence[Moment]

@@ -62,6 +62,8 @@ class Requests:
                 from edgeface.door.speed import measure
 
                 yield {"stages": measure(model, self._daemon.models.path.parent)}
+            case {"command": "try_part", "part": str(part)}:
+                yield {"trouble": self._daemon.try_part(part)}
             case {"command": "confirm_scene"}:
                 self._daemon.confirm_scene()
                 yield {}

@@ -5,13 +5,14 @@ import numpy as np
 
 from edgeface.common.arrays import Array, Image
 from edgeface.vision.face import Face
-from edgeface.vision.landmarks import INNER
+from edgeface.vision.landmarks import INNER, LEFT_EYE, RIGHT_EYE
 from edgeface.vision.light import DIM
 from edgeface.vision.surface import Region, unwrap
 
 SIZE = 80
 SPAN = 1.15  # face widths
 _FINE, _COARSE = 0.7, 1.0  # pixels of blur; the second evens out the noise of a dim face
+_EYE_AXES = 9, 6  # pixels
 _LOG = np.log(np.arange(256, dtype=np.float32) + 8)
 _PIXELS = np.dstack(np.meshgrid(*[np.arange(SIZE, dtype=np.float32)] * 2))
 
@@ -50,7 +51,9 @@ class Comparison:
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
             borderMode=cv2.BORDER_REPLICATE,
         )
-        self._textures = texture(first.closeup.cut(self._pixels, SIZE)), texture(onto_first)
+        self._patches = first.closeup.cut(self._pixels, SIZE), onto_first
+        self._eyes = here[LEFT_EYE].mean(), here[RIGHT_EYE].mean()
+        self._textures = texture(self._patches[0]), texture(onto_first)
         before, after = (
             np.clip(each * 45 + 128, 0, 255).astype(np.uint8) for each in self._textures
         )
@@ -65,6 +68,20 @@ class Comparison:
         smooth = _PIXELS + cv2.GaussianBlur(self._flow, (0, 0), 2.5)
         second = cv2.remap(self._textures[1], smooth, None, cv2.INTER_CUBIC)
         return self._sample(self._textures[0], region), self._sample(second, region)
+
+    def matched_around_eyes(self, region: Region) -> tuple[Array, Array]:
+        """Both pictures' logarithms over `region`, with all movement undone but the eyes' own."""
+        weights = np.ones((SIZE, SIZE), np.float32)
+        for eye in self._eyes:
+            centre = round(eye.real), round(eye.imag)
+            cv2.ellipse(weights, centre, _EYE_AXES, 0, 0, 360, 0.001, cv2.FILLED)
+        smooth = cv2.GaussianBlur(self._flow * weights[..., None], (0, 0), 3)
+        smooth /= cv2.GaussianBlur(weights, (0, 0), 3)[..., None]
+        first, second = (cv2.LUT(patch, _LOG) for patch in self._patches)
+        second = cv2.remap(
+            second, _PIXELS + smooth, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
+        )
+        return self._sample(first, region), self._sample(second, region)
 
     def _sample(self, patch: Array, region: Region) -> Array:
         return unwrap(patch, self._pixels, region, self._camera)

@@ -36,6 +36,7 @@ _AGREES = 0.5  # share of a side's windows; a hood or a shoulder covers less
 _FRAMED = 0.8  # share of the head's height with a new edge on both sides, as a screen has
 CLOSE = 0.65  # a face's width, of the shorter side, from which only strips show past it
 _FURNISHED, _FURNISHED_SHARE = 1.5, 0.2  # a scene with that detail in so many windows is not plain
+_PLAIN_SHARE = 0.08  # of the windows; with less detail than this, seldom any is beside a head
 # Face widths from the middle of the face.
 _HEAD_SIDE, _HEAD_TOP, _SHOULDERS = 0.9, 1.25, 0.35  # the visitor may cover all within these
 _HOOD_SIDE = 1.05  # an edge that is nearer may be a hood's
@@ -58,6 +59,16 @@ class Surroundings(StrEnum):
     CONTRADICTED = auto()
 
 
+def small_grey(frame: Image) -> Image:
+    """The picture that a view is made from. One that is small and grey already stays as it is."""
+    columns, rows = (round(_WINDOWS_ACROSS * n / min(frame.shape[:2])) for n in frame.shape[1::-1])
+    size = columns * WINDOW, rows * WINDOW
+    if frame.shape == size[::-1]:
+        return frame
+    doubled = to_grey(cv2.resize(frame, (2 * size[0], 2 * size[1])))
+    return cv2.resize(doubled, size, interpolation=cv2.INTER_AREA)
+
+
 class View(NamedTuple):
     pattern: Array
     """int8: -1, 0 or 1 for each pixel."""
@@ -71,12 +82,8 @@ class View(NamedTuple):
 
     @classmethod
     def of(cls, frame: Image) -> "View":
-        columns, rows = (
-            round(_WINDOWS_ACROSS * n / min(frame.shape[:2])) for n in frame.shape[1::-1]
-        )
-        size = columns * WINDOW, rows * WINDOW
-        doubled = to_grey(cv2.resize(frame, (2 * size[0], 2 * size[1])))
-        grey = cv2.resize(doubled, size, interpolation=cv2.INTER_AREA)
+        grey = small_grey(frame)
+        size = grey.shape[1], len(grey)
         log = cv2.LUT(grey, _LOG)
         detail = cv2.GaussianBlur(log, (5, 5), 0.8) - cv2.blur(log, (7, 7))
         contrast, level = np.sqrt(_window_means(detail * detail)), _window_means(grey)
@@ -90,6 +97,11 @@ class View(NamedTuple):
     @property
     def is_dark(self) -> bool:
         return bool(np.quantile(self.level, 0.8) < _DARK)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether there is too little detail, above where shoulders are, to know the scene by."""
+        return bool((self.strength[: len(self.strength) * 2 // 3] >= 1).mean() < _PLAIN_SHARE)
 
 
 class Agreement(NamedTuple):
@@ -202,11 +214,11 @@ def surroundings(
             return Surroundings.THERE
     if not doubted:
         return Surroundings.SILENT
-    # Someone stands on one side, and the other is as plain as ever. Some of the scene must show.
+    # Someone stands on one side, and the other is as plain as ever. A scene with detail must show.
     is_one_sided = min((contradicts & half).sum() for half in (across < 0, across > 0)) < _FEWEST
     if is_one_sided and (contradicts & (now.strength >= 1)).sum() >= _AGREES * contradicts.sum():
         glimpses = compare(scene, now, (aside > _HEAD_SIDE) | above, light).confirms
-        if _count(glimpses) >= _GLIMPSE:
+        if scene.is_plain or _count(glimpses) >= _GLIMPSE:
             return Surroundings.SILENT
     return Surroundings.CONTRADICTED
 

@@ -65,6 +65,10 @@ class Tracker:
             self._search_far(frame, smallest)
         return self._faces
 
+    def pass_over(self, t: float) -> None:
+        """The lamp was off for this frame. That breaks no track."""
+        self._last_frame = t
+
     def _wake(self, t: float, is_first_frame: bool) -> None:
         if t - self.last_motion > _STILL_SECONDS or self._woken_by_start:
             self._woken = t

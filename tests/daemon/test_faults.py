@@ -22,7 +22,7 @@ import pytest
 from edgeface.model import artifact
 from edgeface.model.model import Templates, Verification
 from edgeface.networks.catalogue import MINIFASNET, SFACE, Network
-from rig.door import BUTTON, HOLD, PATIENCE, wait_until
+from rig.door import BUTTON, HOLD, LAMP, PATIENCE, wait_until
 from rig.scripted import write_model
 
 LONG_HOLD = 60
@@ -87,6 +87,31 @@ def test_after_sigkill_the_lock_command_locks(door):
     assert door.unlocked  # as on a Pi without strict_gpiod
     door.command("lock")
     assert not door.unlocked
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a POSIX timer")
+@pytest.mark.parametrize("fault", ["leaves", "stop", "kill", "freeze", "crash", "hang"])
+def test_the_lamp_goes_off_whatever_happens(door, fault):
+    door.configure(tables=f"[lamp]\npin = {LAMP}")
+    door.start().show("stranger")
+    door.expect("lamp_on")
+    if fault in ("leaves", "crash", "hang"):
+        door.show("empty" if fault == "leaves" else fault)
+    elif fault == "stop":
+        door.stop()
+    else:
+        door.process.send_signal(signal.SIGKILL if fault == "kill" else signal.SIGSTOP)
+        assert door.process.wait(PATIENCE) == -signal.SIGKILL
+        door.command("lock", "--only-ours")
+    wait_until(lambda: door.levels(LAMP)[-1][1] == 0)
+
+
+def test_the_lock_command_never_takes_the_relay_for_the_lamp(door):
+    wiring = 'pin = 17\npolarity = "active-low"\nexternal_pull_up = true'
+    door.configure(actuator=wiring, tables="[lamp]\npin = 17")
+    assert "lamp.pin" in door.command("run", status=2)
+    door.command("lock")
+    assert [level for _, level in door.levels()] == [1]
 
 
 def test_after_sigkill_the_next_start_locks(door):

@@ -39,7 +39,10 @@ def test_a_resident_gets_in_until_revoked_and_is_a_stranger_once_erased(door, re
 
 def test_a_camera_opens_the_pin_while_the_model_file_is_half_written(door, resident_video):
     whole = door.model.read_bytes()
+    stage.film(stage.empty(1), porch := door.folder / "porch.mp4")
+    door.show(str(porch))
     door.start()
+    wait_until((door.state / "scenes.npz").exists)
     door.model.write_bytes(whole[: len(whole) // 2])
     assert "damaged" in door.expect("model_rejected")["reason"]
     door.show(str(resident_video))

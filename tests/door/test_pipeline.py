@@ -19,15 +19,16 @@ from edgeface.demo.orl import orl_face
 from edgeface.door import evidence
 from edgeface.door.limits import FAILURES_TO_PAUSE
 from edgeface.door.pipeline import Pipeline
+from edgeface.door.scenes import Scenes
+from edgeface.door.screen_check import ScreenCheck
 from edgeface.door.verification import MAX_VERIFICATIONS
+from edgeface.locks.fittings import Fittings
 from edgeface.model import artifact
 from edgeface.recognition.antispoof import AntiSpoof
 from edgeface.recognition.identity import Identifier
 from edgeface.recognition.networks import load_networks
 from edgeface.recognition.verifier import Verifier
-from edgeface.vision import stillness
-from edgeface.vision.face import Face
-from edgeface.vision.finder import find_faces
+from edgeface.vision.scene import Surroundings
 from rig.forgeries import MOVES, held_up, on_screen
 from rig.playback import Playback, answering
 
@@ -74,7 +75,7 @@ def play(model, *parts, fps=stage.FPS, **recognition):
 
 def pipeline_of(path, live=False, **options):
     model = artifact.load(path)
-    settings = RecognitionSettings()
+    settings, options = RecognitionSettings(), {"is_trial": True} | options
     return Pipeline(model, load_networks(model), settings, lambda _: None, live=live, **options)
 
 
@@ -97,7 +98,7 @@ def kernels_loaded_in_a_visit(path):
 
     pipeline, before = pipeline_of(path), loaded()
     assert watch(pipeline, [*stage.empty(1), *resident()]) == IN
-    assert watch(pipeline, [frame[10:, 10:] for frame in resident()], start=100) == IN
+    assert watch(pipeline, [frame[4:, 4:] for frame in resident()], start=100) == IN
     return loaded() - before
 
 
@@ -145,10 +146,76 @@ def test_a_photo_swapped_with_a_live_stranger_fails(model, fooled, photo_first):
 @pytest.mark.parametrize("share", [1.0, 0.75])
 def test_a_video_on_a_flawless_screen_gets_a_challenge(model, fooled, share):
     video = [on_screen(frame, street(), share) for frame in resident()]
-    assert share < 1 or play(model, video).decisions == IN  # with no scene to go by
     door = play(model, [street()] * 10, video, video[::-1])
     assert door.decisions == OUT and "scene" in door.of_kind("denied")[0].detail
     assert "look_straight" in [event.reason for event in door.events]
+
+
+def test_only_a_file_that_begins_with_a_face_is_spared_the_screen_check(model):
+    (grant,) = play(model, resident()).of_kind("granted")
+    assert "screen check was skipped" in grant.detail
+    assert play(model, stage.empty(2), resident()).of_kind("granted")[0].detail is None
+    door = Playback(model, is_trial=False).play(resident())
+    assert door.decisions == OUT and "no known scene" in door.of_kind("denied")[0].detail
+
+
+@pytest.mark.parametrize(
+    ("kind", "is_real", "is_spared"),
+    [("file", False, True), ("file", True, False), ("usb", False, False)],
+)
+def test_a_live_camera_or_a_real_lock_is_never_spared_it(orl_model, kind, is_real, is_spared):
+    door = Playback(orl_model, fittings=Fittings() if is_real else None, kind=kind, live=False)
+    assert door.play(resident()).decisions == (IN if is_spared else OUT)
+
+
+def before(grey, frames):
+    porch = next(stage.empty(1))
+    return [np.where(frame != porch, frame, np.uint8(grey)) for frame in frames]
+
+
+@pytest.mark.parametrize("night_vision", [False, True])
+@pytest.mark.parametrize("porch", ["plain", "dark", "covered", "own room"])
+def test_with_nothing_to_go_by_a_flawless_video_is_challenged(model, fooled, porch, night_vision):
+    black, wall = before(0, stage.empty(2)), before(150, stage.empty(2))
+    frames = {
+        "plain": [*wall, *before(150, resident())],
+        "dark": [*black, *before(0, resident())],
+        "covered": [*stage.empty(2), *black, *before(0, resident())],
+        "own room": [*black, *stage.empty(8), *resident()],
+    }[porch]
+    if night_vision:
+        frames = [frame[:, :, 1:2].repeat(3, axis=2) for frame in frames]
+    door = play(model, frames, frames[:-15:-1], night_vision=night_vision)
+    assert door.decisions == OUT and "look_straight" in [e.reason for e in door.events]
+
+
+def test_before_a_plain_wall_a_resident_gets_in_on_answering_and_the_owner_is_told(model):
+    door, notices = Playback(model), []
+    door.daemon.listeners.append(lambda _: notices.extend(door.daemon.status().notices))
+    door.play(before(150, stage.empty(2)), answering(door, before(150, head_turn())))
+    assert door.decisions == IN and "plain wall" in notices[-1]
+
+
+def test_a_door_that_has_seen_only_darkness_is_not_new_after_a_restart(orl_model, tmp_path):
+    Playback(orl_model, memory=tmp_path).play(before(0, stage.empty(1)))
+    assert Playback(orl_model, memory=tmp_path).play(stage.empty(2), resident()).decisions == OUT
+    (tmp_path / "scenes.npz").write_bytes(b"damaged")
+    assert Playback(orl_model, memory=tmp_path).play(stage.empty(2), resident()).decisions == OUT
+
+
+def test_one_look_at_the_scene_opens_nothing(orl_model, monkeypatch):
+    """A screen can match it by chance for a moment."""
+    looks = iter([Surroundings.THERE])
+    monkeypatch.setattr(ScreenCheck, "_is_uncontradicted", lambda _: True)
+    monkeypatch.setattr(Scenes, "around", lambda *_: next(looks))
+    check = ScreenCheck(Scenes(), has_lamp=False)
+    check.look(None, None, 0)
+    assert not check.is_passed(0)
+    looks = iter([Surroundings.THERE] * 2)
+    check.look(None, None, 0.1), check.look(None, None, 0.2)
+    assert check.is_passed(0.2) and not check.is_passed(5)
+    check.begin_track()
+    assert not check.is_passed(0.3)
 
 
 def test_night_vision_gets_the_scene_check_too(network_model):
@@ -230,7 +297,7 @@ CAMERAS = {
     "pulsed": lambda frames: [f for frame in frames for f in (frame, frame // 50)],
     "squeezed": lambda frames: [cv2.resize(frame, None, fx=0.75, fy=1) for frame in frames],
     "upright": lambda frames: [frame[:, 150:490] for frame in frames],
-    "reshaped": lambda frames: [*stage.empty(1), *frames[:7], *(f[60:420] for f in frames[7:])],
+    "reshaped": lambda frames: [*frames[:7], *(f[:440] for f in frames[7:])],
 }
 
 
@@ -295,18 +362,6 @@ def test_the_frame_that_opens_must_show_the_face_that_was_recognised(orl_model, 
     assert door.play(resident()[: round(granted * stage.FPS) + 1]).decisions == OUT
 
 
-def test_a_glare_that_crosses_a_print_is_no_blink(monkeypatch):
-    picture = standing(FRONT) // 2
-    (plain,) = find_faces(picture)
-    shining = picture.copy()
-    for eye in (plain.points[:2].mean(), plain.points[2:4].mean()):
-        cv2.circle(shining, (round(eye.real), round(eye.imag)), 18, (255, 255, 255), cv2.FILLED)
-    glared = replace(plain, closeup=Face.near(shining, plain.placement).closeup)
-    assert not stillness.changed(plain, glared)
-    monkeypatch.setattr(stillness, "_MOST_SHADING", np.inf)
-    assert stillness.changed(plain, glared)
-
-
 def test_a_pause_outlasts_a_new_model(orl_model):
     pipeline = pipeline_of(orl_model)
     for visit in range(FAILURES_TO_PAUSE):
@@ -326,7 +381,7 @@ def test_a_model_with_no_threshold_lets_nobody_in(orl_model, tmp_path):
 
 
 def test_a_blurred_face_is_not_recognised_and_is_told_so(model):
-    door = play(model, (cv2.GaussianBlur(frame, (0, 0), 5) for frame in resident()))
+    door = play(model, (cv2.GaussianBlur(frame, (0, 0), 4) for frame in resident()))
     assert (door.prompt, door.decisions) == ("hold_still", [("denied", "too_blurry")])
 
 

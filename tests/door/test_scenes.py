@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from edgeface.door.scenes import (
-    CONFIRM_SECONDS,
     MOST_SCENES,
     REPORT_SECONDS,
     Scenes,
     load_scenes,
     save_scenes,
+    scene_advice,
 )
 from edgeface.vision.geometry import Placement
 from edgeface.vision.scene import View
@@ -102,7 +102,7 @@ def test_a_plain_wall_darkness_and_no_scene_say_nothing():
     assert Door(WALL).finds(lit(WALL, 0.7)) == Door().finds(STREET) == "silent"
     night = lit(PORCH, 0.03)
     assert Door(PORCH).sees(night, 60).finds(night) == "silent"
-    assert not Door().sees(night).kept
+    assert Door().sees(night).kept == [()]
     assert Door(PORCH).sees(night).finds(STREET) == "contradicted"
 
 
@@ -112,28 +112,27 @@ def test_a_head_that_hides_a_furnished_scene_is_doubted():
     assert Door(WALL).around(with_head(WALL, size=400), close) == "silent"
 
 
-def test_the_first_steady_view_is_the_scene_and_each_picture_shape_has_its_own():
+def test_only_the_very_first_steady_view_is_trusted_unasked():
     door = Door().sees(STREET, looks=1).sees(PORCH)
     assert (door.finds(PORCH), door.finds(STREET)) == ("there", "contradicted")
     door.sees(STREET[:360])
-    assert door.around(with_head(STREET)[:360], HEAD) == "there" and door.events == []
+    assert door.around(with_head(STREET)[:360], HEAD) == "silent" and door.events == []
+    door = Door().sees(lit(PORCH, 0.03)).sees(STREET, 100_000, looks=20)
+    assert door.finds(STREET) == "silent" and door.kept == [()]
 
 
-def test_a_moved_camera_is_reported_and_counts_as_contradicted_for_a_long_time():
+def test_a_moved_camera_is_reported_and_waiting_confirms_nothing():
     door = Door(PORCH).sees(STREET, REPORT_SECONDS - 1)
     assert door.events == []
-    door.sees(STREET, CONFIRM_SECONDS - 10, looks=20)
+    door.sees(STREET, 30 * 24 * 3600, looks=20)
     assert door.events == [("scene_changed", None)] and door.finds(STREET) == "contradicted"
-    door.sees(STREET, 30)
-    assert door.events[1:] == [("scene_learned", "time")] and not door.has_changed
-    assert door.finds(STREET) == door.finds(PORCH) == "there"
 
 
 @pytest.mark.parametrize("share", [1.0, 0.7])
 def test_a_screen_that_comes_back_again_and_again_never_adds_up(share):
     door, screen = Door(PORCH), on_screen(STREET, PORCH, share)
     for _ in range(6):
-        door.sees(screen, CONFIRM_SECONDS / 3, looks=5).sees(PORCH)
+        door.sees(screen, 3600, looks=5).sees(PORCH)
     assert not door.kept and not door.has_changed and door.finds(screen) == "contradicted"
 
 
@@ -146,24 +145,47 @@ def test_while_the_scene_is_unconfirmed_silence_counts_against():
 
 def test_the_owner_confirms_the_next_view_only():
     door = Door(PORCH).sees(STREET, 20)
-    door.confirm_next = True
+    door.confirm_next = "owner"
     assert door.sees(STREET).events[-1] == ("scene_learned", "owner")
     assert door.sees(place(3), 20).finds(place(3)) == "contradicted"
     door = Door(PORCH)
-    door.confirm_next = True
+    door.confirm_next = "owner"
     assert door.sees(PORCH).sees(STREET, 20).finds(STREET) == "contradicted"
 
 
 def test_an_answered_challenge_confirms_only_the_scene_that_was_behind_it():
     door = Door(PORCH).sees(STREET, 20)
-    assert door.vouch(with_head(PORCH), HEAD, 0) == []
-    assert door.vouch(with_head(STREET), HEAD, 0) and door.finds(STREET) == "there"
+    assert door.vouch(with_head(PORCH), HEAD, 0, "challenge") == []
+    assert door.vouch(with_head(STREET), HEAD, 0, "challenge") and door.finds(STREET) == "there"
+
+
+def test_darkness_ends_all_trust_in_the_next_view_and_in_the_last():
+    night = lit(PORCH, 0.03)
+    door = Door(PORCH)
+    door.confirm_next = "owner"
+    assert door.sees(night).sees(STREET, 20).finds(STREET) == "contradicted"
+    assert door.sees(night).vouch(with_head(night), HEAD, 0, "lamp_test") == []
+
+
+@pytest.mark.parametrize(
+    ("picture", "has_lamp", "words"),
+    [
+        (lit(WALL), False, "plain wall"),
+        (lit(WALL), True, "daylight"),
+        (lit(PORCH, 0.03), False, "A lamp"),
+        (lit(PORCH, 0.03), True, None),
+        (lit(PORCH), False, None),
+    ],
+)
+def test_the_owner_is_told_what_would_spare_residents_a_challenge(picture, has_lamp, words):
+    advice = scene_advice(View.of(picture), has_lamp)
+    assert words in advice if words else advice is None
 
 
 def test_scenes_are_capped_and_kept_as_features(tmp_path):
     door = Door()
     for seed in range(MOST_SCENES + 2):
-        door.confirm_next = True
+        door.confirm_next = "owner"
         door.sees(place(10 + seed))
     save_scenes(path := tmp_path / "scenes.npz", door.kept[-1])
     scenes = load_scenes(path)

@@ -74,7 +74,7 @@ def configure(vm, source="usb:0", lock=RELAY, tables=""):
 
 def play_the_clip(vm, lock=RELAY, hold=HOLD_SECONDS, tables=""):
     lock = f"{lock}\nallow_file_source = true\nhold_seconds = {hold}"
-    vm.sh("systemctl stop edgeface")
+    vm.sh("systemctl stop edgeface; rm -f /var/lib/edgeface/scenes.npz")  # the clip has its own
     configure(vm, "/srv/door.mp4", lock, f"[recognition]\nnight_vision = true\n{tables}")
     vm.sh("systemctl start edgeface")
 

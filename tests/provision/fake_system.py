@@ -73,7 +73,7 @@ class FakeSystem:
         self.fake, programs = self.root / "fake", folder / "programs"
         for name in ("fake", "run/systemd/system", "usr/bin", "usr/local/bin", "boot/firmware"):
             (self.root / name).mkdir(parents=True)
-        programs.mkdir()
+        programs.mkdir(parents=True)
         for name in FILE_TOOLS.split():
             (programs / name).symlink_to(shutil.which(name))
         for name, script in STAND_INS.items():

@@ -11,7 +11,7 @@ from edgeface.provision.aiming import aiming_picture
 from edgeface.provision.checks import Checkup, rate_speed
 from edgeface.provision.findings import NotOkError, Verdict, run_check
 from rig.broker import Broker
-from rig.door import BUTTON, wait_until
+from rig.door import BUTTON, LAMP, wait_until
 from tests.models import LBP_VARIANTS, random_model
 from tests.orl import orl
 
@@ -40,7 +40,7 @@ def failures(lines):
 def test_a_healthy_running_door_passes(door):
     door.start()
     _, lines = doctor(door)
-    assert " ".join(lines) == "service camera pin prompts boot watchdog clock model speed"
+    assert " ".join(lines) == "service camera scene pin prompts boot watchdog clock model speed"
     assert lines["prompts"].startswith("warn") and "indicator_pin" in lines["prompts"]
     assert failures(lines) <= {
         "boot",
@@ -65,6 +65,19 @@ def test_with_the_service_stopped_it_opens_the_camera_and_the_pin_itself(door):
     assert status == 1 and failures(lines) - {"boot"} == {"service", "model"}
     assert "systemctl start" in lines["service"] and "edgeface enrol" in lines["model"]
     assert "set to locked" in lines["pin"] and lines["speed"].startswith("skip")
+
+
+@pytest.mark.parametrize("is_running", [True, False])
+def test_it_flashes_the_lamp_and_says_whether_the_camera_saw_that(door, is_running):
+    door.configure(top="trust_clock = true", tables=f"[lamp]\npin = {LAMP}")
+    door.show("wall")
+    if is_running:
+        door.start()
+    lines = doctor(door)[1]
+    assert lines["lamp"].startswith("warn") and "did not show" in lines["lamp"]
+    assert lines["scene"].startswith("warn") and "plain wall" in lines["scene"]
+    assert [level for _, level in door.levels(LAMP)][-1] == 0
+    assert any(level for _, level in door.levels(LAMP))
 
 
 def test_each_fault_has_its_remedy(door):

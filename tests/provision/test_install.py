@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 
@@ -83,6 +84,43 @@ def test_a_door_with_no_way_to_prompt_is_told_so(pi):
     pi.config.unlink()
     assert "[mqtt]" not in pi.install(*WIRING, "--indicator-pin", "23")
     assert load_config(pi.config).settings.lock.indicator_pin == 23
+
+
+def test_the_lamp_gets_its_pin(pi):
+    assert "lamp.pin" in pi.install(*WIRING, "--lamp-pin", "17", status=2)
+    for _ in range(2):
+        pi.install(*WIRING, "--lamp-pin=26")
+    assert load_config(pi.config).settings.lamp.pin == 26
+    assert "other wiring" in pi.install("--lamp-pin", "17", status=2)
+    assert "other wiring" in pi.install("--pin", "26", status=2)
+
+
+def test_a_door_that_is_moved_to_a_new_card_as_the_installer_says_loses_nothing(tmp_path, cli):
+    """The old door's files were written by release 0.2.0."""
+    old, new = FakeSystem(tmp_path / "old"), FakeSystem(tmp_path / "new")
+    old.install(*WIRING, "--web")
+    shutil.unpack_archive(PROJECT / "tests/people/door-0.2.0.tar.xz", tmp_path / "stored")
+    shutil.copytree(tmp_path / "stored/state", old.model.parent, dirs_exist_ok=True)
+    (old.root / "etc/credstore").mkdir()
+    (old.root / "etc/credstore/mqtt-password").write_text("secret")
+    (old.root / "etc/machine-id").write_text("the id by which Home Assistant knows this door")
+    old.set(bookworm="")
+    said = old.install(status=1)
+    pack, unpack = re.findall(r"sudo (tar -C / [^)\n]*)", said)
+    for system, command in ((old, pack), (new, unpack)):
+        command = command.replace("-C /", f"-C '{system.root}'")
+        subprocess.run(command, shell=True, check=True, cwd=tmp_path)
+    new.install(*re.search(r"sudo deploy/install.sh(.*)", said)[1].split())
+    assert new.running == "first" and "--no-dereference edgeface:" in new.calls("chown")[0]
+    kept = ("etc/edgeface/", "etc/credstore/", "etc/machine-id", "etc/systemd/", "var/lib/")
+    was, now = ({k: v for k, v in s.files().items() if k.startswith(kept)} for s in (old, new))
+    assert now == was and any("learned" in name for name in now)
+    (config := tmp_path / "moved.toml").write_text(f"state_folder = '{new.model.parent}'")
+    for command in (["people"], ["pair", "--list"], ["log"]):
+        moved = cli(*command, "--config", config)
+        stored = cli(*command, "--config", tmp_path / "stored/edgeface.toml").out
+        folders = str(tmp_path / "stored/state"), str(new.model.parent)
+        assert moved.out and moved.out == stored.replace(*folders)
 
 
 def test_the_hardware_watchdog_is_turned_on(installed):

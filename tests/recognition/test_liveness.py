@@ -82,15 +82,17 @@ def test_a_turn_is_measured_against_the_pose_about_twenty_degrees_away(monkeypat
 
 @pytest.mark.parametrize(
     ("fps", "frames", "compared"),
-    [(10, 8, [{0}, {3}]), (10, 20, [{4, 15}] * 2), (4, 4, [{0, 2}] * 2)],
+    [(15, 4, [{0}, {0}]), (10, 20, [{4, 15}] * 2), (4, 4, [{0, 2}] * 2)],
 )
 def test_eyes_are_held_against_an_old_sighting_and_a_recent_one(monkeypatch, fps, frames, compared):
+    def no_change(other, face):
+        asked[-1].add(other.n)
+        return SimpleNamespace(shows_something_solid=False, is_lid=bool, is_glance=bool)
+
     signs, seen, asked = Liveness(), trail(*[0] * frames, fps=fps), []
-    monkeypatch.setattr(liveness, "changed", lambda other, face: asked[-1].add(other.n))
+    seen[-1] = seen[-1]._replace(t=seen[-1].t - 1e-6)
+    monkeypatch.setattr(liveness, "EyeChange", no_change)
     for _ in compared:
         asked.append(set())
-        signs.watch_eyes(seen[-1].sighting.face, seen[:-1], seen[-1].t - 1e-6)
+        signs.watch_eyes(seen[:-1], seen)
     assert asked == compared and signs.eyes_moved_at == -math.inf
-    monkeypatch.setattr(liveness, "changed", lambda other, face: face is seen[-1].sighting.face)
-    signs.watch_eyes(seen[-1].sighting.face, seen[:-1], 9)
-    assert signs.eyes_moved_at == 9

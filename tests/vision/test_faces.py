@@ -5,16 +5,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edgeface.demo import stage, story
-from edgeface.demo.orl import orl_face
 from edgeface.kernels.gradients import edge_integral
 from edgeface.learned import FOLDER
 from edgeface.vision.cascade import Cascade
+from edgeface.vision.eyes import EyeChange
 from edgeface.vision.face import Face
 from edgeface.vision.finder import find_faces
 from edgeface.vision.geometry import Placement, fit_placement
 from edgeface.vision.motion import MotionGate
 from edgeface.vision.parallax import SOLID, solidity
-from edgeface.vision.stillness import changed
 from edgeface.vision.tracker import MAX_GAP_SECONDS, Tracker
 from rig.forgeries import MOVES, held_up
 
@@ -146,29 +145,6 @@ def test_a_picture_is_neither_solid_nor_changing(move):
         f for n, frame in enumerate(frames) for f in tracker.update(frame, n / 10).values()
     )
     assert len(later) > 5
-    assert not any(solidity(first, face) > SOLID or changed(first, face) for face in later)
-
-
-def with_eyes_shut(frame, eyes):
-    (face,) = find_faces(frame)
-    shut = frame.copy()
-    for eye in (face.points[0:2].mean(), face.points[2:4].mean())[:eyes]:
-        x, y, unit = round(eye.real), round(eye.imag), round(face.placement.width / 30)
-        lid = np.s_[x - 3 * unit : x + 3 * unit]
-        shut[y - unit : y + unit, lid] = frame[y + 4 * unit : y + 6 * unit, lid]
-    return Face.near(shut, face.placement)
-
-
-@pytest.mark.parametrize("eyes", [1, 2])
-def test_a_blink_is_a_change_but_a_glint_on_one_eye_is_not(eyes):
-    (face,) = find_faces(frame := at_the_door())
-    assert changed(face, with_eyes_shut(frame, eyes)) == (eyes == 2)
-
-
-@pytest.mark.parametrize("eyes", [0, 1])
-def test_a_sway_before_a_still_scene_is_a_change_only_if_an_eye_moves(eyes):
-    scene = cv2.resize(noisy(np.full((60, 80, 3), 120, np.uint8), 0) * 8, (640, 480))
-    frames = scene.copy(), scene.copy()
-    for frame, left in zip(frames, (245, 251), strict=True):
-        frame[150:332, left : left + 150] = cv2.resize(orl_face("s28", 7), (150, 182))
-    assert changed(*find_faces(frames[0]), with_eyes_shut(frames[1], eyes)) == bool(eyes)
+    assert not any(solidity(first, face) > SOLID for face in later)
+    changes = [EyeChange(first, face) for face in later]
+    assert not any(change.is_lid() or change.is_glance() for change in changes)

@@ -1,0 +1,236 @@
+"""Visits at night and before a plain wall, with rendered lamplight, through the daemon's loop.
+
+python -m benchmarks.lamp DATA [--lbp-only] [--only TABLE]
+
+The tables are residents, screens, flicker and side-light.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import chain, cycle, islice, takewhile
+from pathlib import Path
+from statistics import median
+
+import cv2
+import numpy as np
+import typer
+
+from benchmarks import staging
+from benchmarks.door_sets import CLIP_SETS, LbpOnlyOption, clips, households
+from benchmarks.tables import print_table
+from edgeface.vision.finder import find_faces
+from rig import lamp
+from rig.forgeries import held_up
+from rig.lamp import Camera, Light
+from rig.playback import Playback
+
+WITH_LAMP = {"lamp": {"pin": 25}}
+NIGHT = 0.0002  # of the light of a room: 2% of its grey levels
+VISIT_SECONDS = 5
+
+
+class Visit:
+    """A resident's clip, at no more than 15 frames a second, cut out of its room."""
+
+    def __init__(self, household, clip, number: int):
+        step = 2 if clip.fps > 20 else 1
+        self.model, self.person, self.number = household.model, clip.person, number
+        self.fps, frames = clip.fps / step, clip.frames[::step]
+        self.frames = list(islice(cycle(frames + frames[-2:0:-1]), round(VISIT_SECONDS * self.fps)))
+        detector = household.identifier.detector
+        self.room = staging.painted_out(frames[0], detector)
+        self.face = next(face for frame in frames for face in find_faces(frame, detector))
+        self.mask = _cut_out(frames[0], lamp.outline(frames[0].shape, self.face))
+        self.wall = int(np.clip(np.median(self.room[: len(self.room) * 2 // 3]), 120, 235))
+
+    def before(self, grey: int) -> Iterator[np.ndarray]:
+        ground, cover = np.full_like(self.room, grey), self.mask[..., 0]
+        return (cv2.blendLinear(frame, ground, cover, 1 - cover) for frame in self.frames)
+
+    def play(self, empty: Light, lights, has_lamp=True, first: Light | None = None) -> Playback:
+        """Two seconds of the `empty` porch, after two of a `first` view if there is one."""
+        door = Playback(self.model, self.fps, WITH_LAMP if has_lamp else {}, seed=self.number)
+        waiting = [each for each in (first, empty) if each for _ in range(round(2 * self.fps))]
+        camera = Camera(delay=(0.05, 0.12, 0.25)[self.number % 3])
+        frames = camera.film(chain(waiting, lights), self.fps, lamp.lamp_of(door))
+        return door.play(takewhile(lambda _: not door.of_kind("granted"), frames))
+
+
+def _cut_out(frame: np.ndarray, outline: np.ndarray) -> np.ndarray:
+    """The rough `outline`, drawn in to the visitor's own edge: a halo would look like a print."""
+    small, rough = (cv2.resize(each, (160, 120)) for each in (frame, outline))
+    labels = np.where(rough > 0.5, cv2.GC_PR_FGD, cv2.GC_PR_BGD).astype(np.uint8)
+    labels[cv2.erode(rough, np.ones((25, 25))) > 0.9] = cv2.GC_FGD
+    labels[cv2.dilate(rough, np.ones((13, 13))) < 0.1] = cv2.GC_BGD
+    cv2.setRNGSeed(0)
+    cv2.grabCut(small, labels, None, None, None, 2, cv2.GC_INIT_WITH_MASK)
+    soft = cv2.GaussianBlur(np.float32(labels & 1), (0, 0), 0.8)
+    return cv2.resize(soft, frame.shape[1::-1])[..., None]
+
+
+def visits(data: Path, lbp_only: bool) -> Iterator[Visit]:
+    number = 0
+    for name in CLIP_SETS:
+        for household in households(data / name, lbp_only):
+            for clip in clips(data / name / "visit", household.names):
+                yield Visit(household, clip, number := number + 1)
+
+
+def porches(visit: Visit):
+    """Each is its name, the empty porch, and the resident in it."""
+    wall, black, mask = np.full_like(visit.room, visit.wall), np.zeros_like(visit.room), visit.mask
+    half = {"other": 0.6, "lamp": 0.6}
+    shown = (lamp.real(frame, mask, **half) for frame in visit.before(visit.wall))
+    yield "a plain wall", lamp.real(wall, **half), shown
+    shown = (lamp.real(frame, mask, **half) for frame in visit.before(0))
+    yield "darkness behind", lamp.real(black, **half), shown
+    night = {"other": NIGHT, "lamp": 1.0}
+    shown = (lamp.real(frame, mask, **night) for frame in visit.frames)
+    yield "an unlit porch", lamp.real(visit.room, **night), shown
+
+
+def residents(data: Path, lbp_only: bool) -> None:
+    waits, unasked, challenged = defaultdict(list), defaultdict(list), defaultdict(list)
+    for visit in visits(data, lbp_only):
+        for porch, empty, lights in porches(visit):
+            door = visit.play(empty, lights)
+            waits[porch] += [event.t - 2 for event in door.of_kind("granted")]
+            unasked[porch].append(bool(door.of_kind("granted")) and not door.prompt)
+        for porch, empty, lights in islice(porches(visit), 2):
+            door = visit.play(empty, lights, has_lamp=False)
+            assert not door.of_kind("granted")
+            challenged[porch].append("look_straight" in [e.reason for e in door.of_kind("prompt")])
+    rows = [
+        [
+            porch,
+            f"{len(each)} of {len(unasked[porch])}",
+            sum(unasked[porch]),
+            sum(wait <= 2 for wait in each),
+            f"{median(each):.2f} s" if each else "",
+            sum(challenged[porch]) if challenged[porch] else "",
+        ]
+        for porch, each in waits.items()
+    ]
+    header = ["porch", "opened", "unasked", "within 2 s", "median", "challenged with no lamp"]
+    print_table("Residents", header, rows)
+
+
+def forgeries(visit: Visit):
+    """Each is its name, the empty porch, what is shown, and the door's first view if another."""
+    wall = lamp.real(np.full_like(visit.room, visit.wall), other=0.6, lamp=0.6)
+    night, day = lamp.real(visit.room, other=NIGHT), lamp.real(visit.room, lamp=0)
+    covered = lamp.real(np.zeros_like(visit.room))
+    finish = ("glossy", "matte")[visit.number % 2]
+    centre = visit.face.placement.centre
+    aim = {"glare_at": (centre.real / visit.room.shape[1], centre.imag / len(visit.room))}
+
+    def on_screen(frames, finish=finish):
+        return (lamp.screen(frame, finish, **aim) for frame in frames)
+
+    yield "a video, after the lens was covered", covered, on_screen(visit.before(0)), day
+    yield "a video, on an unlit porch", night, on_screen(visit.before(0)), None
+    grey = round(visit.wall * 0.6 ** (1 / 2.2))
+    for each in ("glossy", "matte"):
+        yield (
+            f"a {each} screen, before a plain wall",
+            wall,
+            on_screen(visit.before(grey), each),
+            None,
+        )
+    moving = (np.roll(f, round(9 * np.sin(n / 2)), 1) for n, f in enumerate(visit.before(grey)))
+    yield "a moving screen, before a plain wall", wall, on_screen(moving), None
+    own_room = lamp.screen(visit.room, finish, **aim)
+    yield "a video with its own room, after darkness", own_room, on_screen(visit.frames), night
+    sheet = held_up(
+        next(visit.before(visit.wall)), "moved", frames=len(visit.frames), seed=visit.number
+    )
+    sized = (cv2.resize(frame, visit.room.shape[1::-1]) for frame in sheet)
+    yield "a print", wall, (lamp.real(frame, 1.0, other=0.6, lamp=0.6) for frame in sized), None
+
+
+def screens(data: Path, lbp_only: bool) -> None:
+    opened = defaultdict(lambda: ([], []))
+    for visit in visits(data, lbp_only):
+        for has_lamp in (False, True):
+            for kind, empty, lights, first in forgeries(visit):
+                door = visit.play(empty, lights, has_lamp, first)
+                opened[kind][has_lamp].append(bool(door.of_kind("granted")))
+    rows = [[kind, *(f"{sum(e)} of {len(e)}" for e in both)] for kind, both in opened.items()]
+    print_table("Forgeries", ["shown to the camera", "opened, no lamp", "opened, lamp"], rows)
+
+
+def flicker(data: Path, lbp_only: bool) -> None:
+    """A video on black, in darkness, so that nothing but the timing can give it away."""
+    opened, random = defaultdict(list), np.random.default_rng(0)
+    for visit in visits(data, lbp_only):
+        times = np.arange(len(visit.frames)) / visit.fps
+        for _ in range(2):
+            phases = times * np.exp(random.uniform(np.log(0.5), np.log(7))) + random.random()
+            switches = np.cumsum(random.uniform(0.18, 0.6, 40))
+            patterns = {
+                "steady, 0.5 to 7 a second": phases % 1 < random.uniform(0.3, 0.7),
+                "at random, as the lamp does": np.searchsorted(switches, times) % 2,
+            }
+            for kind, pattern in patterns.items():
+                shown = zip(visit.before(0), pattern, strict=True)
+                lights = (lamp.real(frame, other=0.6 + 0.6 * on, lamp=0) for frame, on in shown)
+                door = visit.play(lamp.real(np.zeros_like(visit.room)), lights)
+                opened[kind].append(bool(door.of_kind("granted")))
+    rows = [[kind, f"{sum(each)} of {len(each)}"] for kind, each in opened.items()]
+    print_table("A screen that flickers by itself", ["flicker", "opened"], rows)
+
+
+def side_light(data: Path, lbp_only: bool) -> None:
+    """Stills cannot blink, so this counts whom the door recognised, and not whom it let in."""
+    folder, results = data / "yale_scenes", defaultdict(list)
+    for household in households(folder, lbp_only):
+        for number, file in enumerate(sorted(folder.glob("visit/*/*"))):
+            person = file.parent.name
+            if person not in household.names and number % 2:
+                continue
+            side = lamp.linear(cv2.imread(str(file)))
+            frontal = cv2.imread(str(next((folder / "enrol" / person).glob("*A+000E+00*"))))
+            (face, *_) = find_faces(frontal, household.identifier.detector)
+            from_lamp = lamp.real(frontal, lamp.outline(side.shape, face)).from_lamp
+            left, top, width, height = map(round, face.box)
+            box = np.s_[top : top + height, left : left + width]
+            from_lamp *= 0.3 * side[box].mean() / from_lamp[box].mean()
+            for has_lamp in (False, True):
+                door = Playback(
+                    household.model, 15, WITH_LAMP if has_lamp else {}, seed=number, is_trial=False
+                )
+                lights = (_shaken(Light(side, from_lamp), n) for n in range(45))
+                door.play(Camera().film(lights, 15, lamp.lamp_of(door)))
+                named = {e.resembled for e in door.of_kind("denied") if e.reason == "not_live"}
+                kind = "residents" if person in household.names else "strangers"
+                results[kind, has_lamp].append(
+                    named == {person} if kind == "residents" else bool(named)
+                )
+                assert kind == "strangers" or named <= {person}
+    rows = [
+        [kind, *(f"{sum(results[kind, each])} of {len(results[kind, each])}" for each in (0, 1))]
+        for kind in ("residents", "strangers")
+    ]
+    print_table("Recognised in side light", ["who", "no lamp", "lamp at 0.3"], rows)
+
+
+def _shaken(light: Light, number: int) -> Light:
+    """Nobody stands quite still."""
+    shift = np.float32([[1, 0, 2 * np.sin(number / 5)], [0, 1, np.sin(number / 7)]])
+    return Light(*(cv2.warpAffine(each, shift, each.shape[1::-1]) for each in light))
+
+
+def main(data: Path, lbp_only: LbpOnlyOption = False, only: str = "") -> None:
+    tables = {
+        "residents": residents,
+        "screens": screens,
+        "flicker": flicker,
+        "side-light": side_light,
+    }
+    for name, table in tables.items():
+        if only in name:
+            table(data, lbp_only)
+
+
+if __name__ == "__main__":
+    typer.run(main)

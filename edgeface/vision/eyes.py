@@ -1,0 +1,169 @@
+"""Did the eyes move between two sightings, as eyelids or a glance move them?
+
+Rain, an insect or a finger in front of a photo changes its eyes too. So the change must be in both
+eyes and alike in both, must stop at their edges, and must have the shape of a lid or a glance.
+"""
+
+import math
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from edgeface.common.arrays import Array
+from edgeface.vision.comparison import Comparison, mismatch, texture
+from edgeface.vision.face import Face
+from edgeface.vision.light import DIM, face_level
+from edgeface.vision.surface import Region
+
+# The upper face, unwrapped to 64 x 59 points, and its parts as rows and columns.
+_FACE = Region(0.46, -0.55, 0.30, (64, 59))
+_EYES = np.s_[19:29, 8:24], np.s_[19:29, 40:56]
+_RIGHT_EYE_WITH_MARGIN = np.s_[18:30, 37:59]
+_EYE_OPENINGS = np.s_[21:29, 9:24], np.s_[21:29, 40:55]
+_BROWS, _NOSE = np.s_[10:19, 7:57], np.s_[34:50, 20:44]
+_BESIDE_EYES = np.zeros((59, 64), bool)  # just above, just below and between them
+_BESIDE_EYES[np.ix_(np.r_[11:15, 32:36], np.r_[8:24, 40:56])] = _BESIDE_EYES[18:30, 30:34] = True
+_AWAY_FROM_EYES = np.zeros((59, 64), bool)  # the forehead, the nose and the cheeks
+_AWAY_FROM_EYES[3:38, 4:60] = _AWAY_FROM_EYES[38:57, 9:55] = True
+_AWAY_FROM_EYES[13:34, :29] = _AWAY_FROM_EYES[13:34, 35:] = False
+_FEATURES = Region(0.35, -0.35, 0.35, (12, 12))
+
+_MOST_SHADING = 0.45  # log ratio; a head that moves in the light has under 0.35
+_MOST_STRAIN, _MOST_STRAIN_DIM = 0.028, 0.04  # face widths; noise adds to it in the dark
+_NOISE = 0.01  # a mismatch that any two frames have
+
+# The strongest change away from the eyes, as a multiple of the usual one there.
+_SOMETHING_IN_FRONT, _SOMETHING_SOLID = 12.0, 16.0
+_SOLID_CONTRAST, _WIDE_CONTRAST = 0.2, 0.25  # log ratios
+# The change in each eye, over the strongest beside the eyes, and over the usual one elsewhere.
+_CONFINED, _OVER_USUAL = 0.9, 2.0
+# For a lid, and for a glance: each eye's mismatch over that of the brows and the nose,
+_LID_STANDS_OUT, _GLANCE_STANDS_OUT = 1.15, 1.4
+_LID_ALIKE, _GLANCE_ALIKE = 0.3, 0.5  # and the correlation between the two eyes' changes.
+# A fainter lid counts if the eyes changed more than all else, or the head swayed in its scene.
+_FAINT_LID, _ALONE, _SWAYED = 0.8, 1.15, 0.9
+_LID_FLATNESS = 1.3  # a lid changes the eye along level lines: slopes down, over slopes across
+_GLANCE_FITS = 0.69  # correlation of the change with what a shift of the eye itself would give
+_LEAST_SHARE = 0.15  # of one change that another must hold, to be an earlier stage of it
+_SHIFTS = [(across, down) for across in (-1, 0, 1) for down in (-1, 0, 1) if across or down]
+_SHIFTS += [(-2, 0), (2, 0), (0, -2), (0, 2), (0, -3), (0, 3)]
+
+_SURROUNDINGS_SPAN, _SURROUNDINGS_SIZE = 2.2, 64
+_SIDES = np.s_[4:40, 2:12], np.s_[4:40, 52:62]
+_MIDDLE = np.s_[20:44, 22:42]
+_UNCHANGED = 0.25  # of a side's own texture
+_FLOOR = 0.005
+
+
+class EyeChange:
+    """What differs between two sightings once every movement of a sheet has been undone."""
+
+    def __init__(self, first: Face, second: Face) -> None:
+        self._faces = first, second
+        self._comparison = Comparison(first, second)
+        self._logs = self._comparison.matched_around_eyes(_FACE)
+        self._before, self._after = (
+            cv2.GaussianBlur(log, (0, 0), 0.7) - cv2.GaussianBlur(log, (0, 0), 4)
+            for log in self._logs
+        )
+        self._change = self._after - self._before
+        self._strength = np.sqrt(np.abs(cv2.blur(self._change**2, (7, 7))))
+        self._least_in_an_eye = min(np.sqrt(np.mean(self._change[eye] ** 2)) for eye in _EYES)
+        away = self._strength[_AWAY_FROM_EYES]
+        self._strongest_away, self._usual_away = float(away.max()), float(np.median(away))
+
+    @property
+    def shows_something_solid(self) -> bool:
+        """Whether something opaque moved in front of the face, and so may be over the eyes next."""
+        if self._strongest_away <= max(_SOMETHING_SOLID * self._usual_away, _SOLID_CONTRAST):
+            return False
+        wide = cv2.medianBlur(self._change, 5)  # without the thin streaks of rain
+        return bool(cv2.blur(wide**2, (7, 7))[_AWAY_FROM_EYES].max() > _WIDE_CONTRAST**2)
+
+    def is_lid(self) -> bool:
+        if not (self._is_in_the_eyes and self._likeness_of_eyes > _LID_ALIKE):
+            return False
+        for eye in _EYES:
+            down, across = (np.mean(np.diff(self._change[eye], axis=way) ** 2) for way in (0, 1))
+            if down <= _LID_FLATNESS * across:
+                return False
+        if not _FAINT_LID < self._standing_out <= _LID_STANDS_OUT:
+            return self._standing_out > _LID_STANDS_OUT
+        is_alone = self._least_in_an_eye > _ALONE * self._strongest_away
+        return is_alone or sway(*self._faces) > _SWAYED
+
+    def is_glance(self) -> bool:
+        """Whether what was in both eyes has shifted the same way, and nothing new has come."""
+        return (
+            self._is_in_the_eyes
+            and self._likeness_of_eyes > _GLANCE_ALIKE
+            and self._standing_out > _GLANCE_STANDS_OUT
+            and any(self._fit_of_shift(*shift) > _GLANCE_FITS for shift in _SHIFTS)
+        )
+
+    def likeness(self, other: "EyeChange") -> float:
+        """The correlation of the two changes in the eyes; 0 if the `other` is much the weaker."""
+        own, others = (np.hstack([each._change[eye] for eye in _EYES]) for each in (self, other))
+        is_noise = np.vdot(own, others) < _LEAST_SHARE * np.vdot(own, own)
+        return 0.0 if is_noise else 1 - mismatch(own, others)
+
+    @cached_property
+    def _is_in_the_eyes(self) -> bool:
+        beside = float(self._strength[_BESIDE_EYES].max())
+        if self._least_in_an_eye <= max(_CONFINED * beside, _OVER_USUAL * self._usual_away):
+            return False
+        if self._strongest_away >= _SOMETHING_IN_FRONT * self._usual_away:
+            return False
+        # A glare that crosses a print changes its eyes, and lights the rest of it unevenly.
+        shading = (self._logs[1] - self._logs[0])[9:51, 4:60]
+        if np.ptp(cv2.resize(shading, (4, 3), interpolation=cv2.INTER_AREA)) > _MOST_SHADING:
+            return False
+        # Where a sheet is bent further than this, the flow fails and anything can seem to change.
+        strain = np.quantile(np.linalg.norm(self._comparison.flow(_FEATURES), axis=-1), 0.9)
+        is_dim = face_level(self._faces[1]) < DIM
+        return bool(strain <= (_MOST_STRAIN_DIM if is_dim else _MOST_STRAIN))
+
+    @cached_property
+    def _likeness_of_eyes(self) -> float:
+        """A glance changes both eyes alike, and a blink changes them as mirror images."""
+        left, right = self._change[_EYES[0]], self._change[_RIGHT_EYE_WITH_MARGIN]
+        return max(
+            float(cv2.matchTemplate(right, each, cv2.TM_CCORR_NORMED).max())
+            for each in (left, cv2.flip(left, 1))
+        )
+
+    @cached_property
+    def _standing_out(self) -> float:
+        """Eyes have the most contrast, so in a picture they match best. A living eye does not."""
+        first, second = self._comparison.matched(_FACE)
+        rest = max(mismatch(first[part], second[part]) for part in (_BROWS, _NOSE))
+        return min(mismatch(first[eye], second[eye]) for eye in _EYE_OPENINGS) / (rest + _NOISE)
+
+    def _fit_of_shift(self, across: int, down: int) -> float:
+        forwards: Array = np.roll(self._before, (down, across), (0, 1)) - self._before
+        backwards: Array = self._after - np.roll(self._after, (-down, -across), (0, 1))
+        return 1 - max(
+            mismatch(expected[eye], self._change[eye])
+            for expected in (forwards, backwards)
+            for eye in _EYES
+        )
+
+
+def sway(first: Face, second: Face) -> float:
+    """How clearly the head moved while the scene on both sides of it stayed where it was."""
+    here, there = (
+        face.placement.square(_SURROUNDINGS_SPAN, _SURROUNDINGS_SIZE) for face in (first, second)
+    )
+    before = texture(first.closeup.cut(here, _SURROUNDINGS_SIZE))
+    stayed, carried = (texture(second.closeup.cut(at, _SURROUNDINGS_SIZE)) for at in (here, there))
+
+    def error(after: Array, part: tuple[slice, slice]) -> float:
+        return float(np.mean((before[part] - after[part]) ** 2)) + _FLOOR
+
+    if any(
+        error(stayed, side) > _UNCHANGED * np.mean(before[side] ** 2) + _FLOOR for side in _SIDES
+    ):
+        return 0.0
+    sides = (error(carried, side) / error(stayed, side) for side in _SIDES)
+    return math.log(min(*sides, error(stayed, _MIDDLE) / error(carried, _MIDDLE)))

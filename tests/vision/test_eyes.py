@@ -1,0 +1,67 @@
+"""A blink is an eyelid: in both eyes, in the right place, and there for more than one frame."""
+
+import math
+from functools import cache
+
+import cv2
+import numpy as np
+import pytest
+
+from edgeface.demo import stage
+from edgeface.demo.orl import orl_face
+from edgeface.recognition.identity import Sighting
+from edgeface.recognition.liveness import Liveness, Moment
+from edgeface.vision.finder import find_faces
+from edgeface.vision.tracker import Tracker
+from rig.crossings import CROSSINGS, crossed
+
+
+@cache
+def photo(subject="s5"):
+    frame = list(stage.visit([orl_face(subject, 2)], 0.1))[-1]
+    return frame, find_faces(frame)[0]
+
+
+def with_eyes_moved(across, down, eyes=2):
+    """What is in the eye is drawn that way, in face widths: down for a lid, across for a glance."""
+    frame, face = photo()
+    x, y = np.meshgrid(*(np.arange(n, dtype=np.float32) for n in frame.shape[1::-1]))
+    width, weight = face.placement.width, np.zeros_like(x)
+    for eye in (face.points[0:2].mean(), face.points[2:4].mean())[:eyes]:
+        distance = ((x - eye.real) / (0.1 * width)) ** 2 + ((y - eye.imag) / (0.05 * width)) ** 2
+        weight += np.exp(-(distance**2))
+    x, y = x - across * width * weight, y - down * width * weight
+    return cv2.remap(frame, np.float32(x), np.float32(y), cv2.INTER_LINEAR)
+
+
+def eyes_moved(frames):
+    tracker, signs, trail, grain = Tracker(0.15), Liveness(), [], stage.Grain()
+    for number, frame in enumerate(frames):
+        for face in tracker.update(grain.added_to(frame), number / 10).values():
+            trail.append(Moment(number / 10, Sighting(face, None, 0)))
+            if len(trail) > 1:
+                signs.watch_eyes(trail[:-1], trail)
+    assert len(trail) > 2
+    return math.isfinite(signs.eyes_moved_at)
+
+
+@pytest.mark.parametrize("way", [(0, 0.035), (0.035, 0)], ids=["lid", "glance"])
+@pytest.mark.parametrize(("eyes", "frames", "counts"), [(2, 2, True), (1, 2, False), (2, 1, False)])
+def test_it_takes_both_eyes_and_two_frames(way, eyes, frames, counts):
+    still = [photo()[0]] * 3
+    assert eyes_moved([*still, *[with_eyes_moved(*way, eyes)] * frames]) == counts
+
+
+@pytest.mark.parametrize("kind", CROSSINGS)
+def test_nothing_that_passes_in_front_of_a_photo_is_a_blink(kind):
+    for seed, subject in enumerate(("s5", "s18", "s30")):
+        frame, face = photo(subject)
+        assert not eyes_moved(crossed([frame] * 16, kind, face, seed))
+
+
+def test_a_glare_on_both_eyes_of_a_print_is_no_blink():
+    frame, face = photo()
+    shining = frame // 2
+    for eye in (face.points[:2].mean(), face.points[2:4].mean()):
+        cv2.circle(shining, (round(eye.real), round(eye.imag)), 18, (255, 255, 255), cv2.FILLED)
+    assert not eyes_moved([frame // 2] * 3 + [shining] * 3)
