@@ -19,7 +19,8 @@ START_CODE = re.compile(b"\0{2,3}\1")
 class RtspCamera(socketserver.ThreadingTCPServer):
     """Loops a video file. While `flowing` is clear, its frames pile up unsent.
 
-    A viewer joins at `first_frame`: a camera does not wait for a key frame.
+    A viewer joins at `first_frame`: a camera does not wait for a key frame. `sent_fps` can be
+    changed at any time, while the stamps go on claiming the file's own rate.
     """
 
     daemon_threads = True
@@ -30,7 +31,7 @@ class RtspCamera(socketserver.ThreadingTCPServer):
         fourcc = int(capture.get(cv2.CAP_PROP_FOURCC)).to_bytes(4, "little")
         self.codec = {b"h264": H264, b"hevc": H265}.get(fourcc, Mpeg4)
         self.fps, self.first_frame = capture.get(cv2.CAP_PROP_FPS), first_frame
-        self.frames, self.viewings = [], 0
+        self.frames, self.viewings, self.sent_fps = [], 0, self.fps
         while (packet := capture.read()[1]) is not None:
             self.frames.append(packet.tobytes())
         self.authorization = "Basic " + base64.b64encode(login.encode()).decode()
@@ -78,11 +79,12 @@ class Session(socketserver.StreamRequestHandler):
         return method
 
     def stream(self):
-        server, began, sequence = self.server, time.monotonic(), itertools.count()
+        server, due, sequence = self.server, time.monotonic(), itertools.count()
         server.viewings += 1
         frames = itertools.islice(itertools.cycle(server.frames), server.first_frame, None)
         for number, frame in enumerate(frames):
-            time.sleep(max(0, began + number / server.fps - time.monotonic()))
+            time.sleep(max(0, due - time.monotonic()))
+            due += 1 / server.sent_fps
             server.flowing.wait()
             pieces, stamp = server.codec.pieces(frame), round(number * 90_000 / server.fps)
             for index, piece in enumerate(pieces, 1):

@@ -7,11 +7,11 @@ import time
 
 import cv2
 
+from edgeface.cameras.backlog import Backlog
 from edgeface.cameras.camera import KEY_FRAME_SECONDS, OPEN_SECONDS, READ_SECONDS, CameraError
 from edgeface.common.arrays import Image
 from edgeface.config.camera import CameraSettings
 
-CLOCK_DRIFT = 0.001  # seconds a second by which a camera's clock may run slow
 COSTLY_PIXELS = 1_000_000
 RESTING_SECONDS = 0.2  # between the costly frames of an empty porch that are converted
 
@@ -20,29 +20,6 @@ def silence_video_logs() -> None:
     """OpenCV and FFmpeg quote URLs, passwords included, in their warnings."""
     os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
     cv2.utils.logging.setLogLevel(0)
-
-
-class Backlog:
-    """How late frames arrive, measured against the promptest one so far.
-
-    After a stall, a stream delivers old frames as if they were new; their stamps give them away.
-    """
-
-    def __init__(self) -> None:
-        self._least_delay = math.inf
-        self._stamp = self._arrival = 0.0
-        self._caught_up = False
-
-    def age(self, stamp: float, arrival: float) -> float:
-        if self._arrival and not self._caught_up:
-            # What piled up while the stream was being opened comes far faster than it was filmed.
-            self._caught_up = 3 * (arrival - self._arrival) > stamp - self._stamp
-        if stamp <= self._stamp:  # the stamps began again, or there are none
-            self._least_delay = math.inf
-        allowance = CLOCK_DRIFT * (arrival - self._arrival)
-        self._least_delay = min(self._least_delay + allowance, arrival - stamp)
-        self._stamp, self._arrival = stamp, arrival
-        return arrival - stamp - self._least_delay if self._caught_up else math.inf
 
 
 class OpenCVCamera:
@@ -71,7 +48,7 @@ class OpenCVCamera:
 
     def _grab(self) -> float:
         """Returns the frame's age."""
-        began = time.monotonic()
+        began, worked = time.monotonic(), time.thread_time()
         while not self._capture.grab():
             asked, began = began, time.monotonic()
             # One that fails at once has been cut off; one that timed out may lack a key frame.
@@ -81,7 +58,8 @@ class OpenCVCamera:
         if self._backlog is None:
             return 0.0
         stamp = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-        return self._backlog.age(stamp, time.monotonic())
+        arrival, decoding = time.monotonic(), time.thread_time() - worked
+        return self._backlog.age(stamp, arrival, waited=arrival - began - decoding)
 
 
 def open_usb(device: str, settings: CameraSettings) -> OpenCVCamera:

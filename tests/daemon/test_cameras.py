@@ -14,7 +14,6 @@ from hypothesis import strategies as st
 from edgeface.cameras import capture
 from edgeface.cameras import feed as feeds
 from edgeface.cameras.camera import CameraError
-from edgeface.cameras.capture import Backlog
 from edgeface.cameras.feed import open_feed
 from edgeface.cameras.frames import STALE_SECONDS, frame_view
 from edgeface.cameras.live import LiveFeed
@@ -146,6 +145,14 @@ def test_the_backlog_of_a_stalled_stream_is_known_to_be_old(stream):
         wait_until(lambda: camera.read()[1] < 0.2)
 
 
+def test_a_stream_that_sends_fewer_frames_than_it_stamps_stays_fresh(stream):
+    stream.sent_fps = FPS / 2
+    with closing(capture.open_stream(f"rtsp://{LOGIN}@{stream.address}/door")) as camera:
+        for _ in range(2 * FPS):  # by its stamps, the stream is now two seconds behind
+            camera.read()
+        wait_until(lambda: camera.read()[1] < 0.2)
+
+
 def test_a_silent_stream_is_reported_and_reopened(stream):
     source = parse_source(f"rtsp://{LOGIN}@{stream.address}/door")
     with closing(open_feed(source, CameraSettings())) as feed:
@@ -207,18 +214,6 @@ def test_reopening_backs_off():
         wait_until(lambda: len(tries) == 3)
     assert feed.trouble == "gone"
     assert all(np.diff(tries[:3]) >= [0.25, 0.5])
-
-
-def test_a_slow_camera_clock_or_restarted_stamps_are_no_backlog():
-    backlog = Backlog()
-    ages = [backlog.age(second % 50_000 * 0.9995, second) for second in range(100_000)]
-    assert max(ages[3:]) < 0.01
-
-
-def test_frames_that_piled_up_while_a_stream_opened_are_not_fresh():
-    backlog = Backlog()
-    ages = [backlog.age(n / 10, 100 + max(n / 10, 3 + n / 1000)) for n in range(50)]
-    assert min(ages[:30]) > STALE_SECONDS > max(ages[32:])
 
 
 @pytest.mark.parametrize("rotation", [0, 90, 180, 270])
