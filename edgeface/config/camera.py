@@ -18,6 +18,9 @@ class CameraSettings(Table):
     rotation: Literal[0, 90, 180, 270] = 0
     """Degrees clockwise that bring the picture upright."""
 
+    mirrored: bool | None = None
+    """Whether the picture is mirrored left to right. Unset, the door learns it at enrolment."""
+
     region: Annotated[tuple[Share, Share, Share, Share], Strict(False)] = WHOLE_VIEW
     """Left, top, right and bottom, as shares of the upright picture."""
 
