@@ -1,26 +1,18 @@
-"""What the status LED or buzzer says. It is on while the door is unlocked."""
+"""What the status LED or buzzer shows. It has five patterns, one of which is steady: unlocked."""
 
-from edgeface.events import Event, Kind, Prompt
+from edgeface.events import Denial, Event, Kind, Prompt
 
 BEAT_SECONDS = 0.1
 
 # One character a beat. docs/daemon.md describes them for those who stand at the door.
-GAP = "..."  # so that a prompt does not run into the one that it cuts short
-REFUSAL = "#."
-ALERT = "#." * 20
-PROMPTS: dict[str | None, str] = {
-    Prompt.TURN_HEAD: "#.#.#.#.#.#.",
+GAP = "..."  # so that a pattern does not run into the one that it cuts short
+CHALLENGE: dict[str | None, str] = {
     Prompt.TURN_LEFT: "#####.",
     Prompt.TURN_RIGHT: "##..##.",
     Prompt.LOOK_STRAIGHT: "#.#.#.",
-    Prompt.CHIN_UP: "#..#####.",
-    Prompt.CHIN_DOWN: "#####..#.",
-    Prompt.COME_CLOSER: "#.#.#..#####.",
-    Prompt.STEP_BACK: "#####..#.#.#.",
-    Prompt.MORE_LIGHT: "#####...#####...#####.",
-    Prompt.HOLD_STILL: "###############.",
-    Prompt.UNCOVER_FACE: "#..#####..#.",
 }
+FLICKER = "#." * 8
+"""The door is not opening. It stands for every other prompt, a refusal and an alert."""
 
 
 class Indicator:
@@ -31,11 +23,9 @@ class Indicator:
     def signal(self, event: Event, t: float) -> None:
         if event.event == Kind.PROMPT:
             gap = GAP if self.is_signalling(t) else ""
-            self._beats, self._since = gap + PROMPTS[event.reason], t
-        elif event.event == Kind.ALERT:
-            self._beats, self._since = ALERT, t
-        elif event.event == Kind.DENIED and not self.is_signalling(t):  # advice is worth more
-            self._beats, self._since = REFUSAL, t
+            self._beats, self._since = gap + CHALLENGE.get(event.reason, FLICKER), t
+        elif _is_bad_news(event) and not self.is_signalling(t):  # a prompt is worth more
+            self._beats, self._since = FLICKER, t
 
     def is_signalling(self, t: float) -> bool:
         return t - self._since < len(self._beats) * BEAT_SECONDS
@@ -43,3 +33,8 @@ class Indicator:
     def is_on(self, t: float) -> bool:
         beat = int((t - self._since) / BEAT_SECONDS)
         return self._beats[beat : beat + 1] == "#"
+
+
+def _is_bad_news(event: Event) -> bool:
+    is_for_nobody = event.has_left or event.reason in (Denial.PASSING, Denial.TOO_FAR)
+    return event.event == Kind.ALERT or (event.event == Kind.DENIED and not is_for_nobody)

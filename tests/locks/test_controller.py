@@ -1,7 +1,7 @@
 import threading
 
 from edgeface.config.lock import LockSettings
-from edgeface.events import Cause, Event, Kind, Prompt
+from edgeface.events import Cause, Denial, Event, Kind, Prompt
 from edgeface.locks.controller import LATE_SECONDS, LockController
 from edgeface.locks.fittings import Fittings
 from edgeface.locks.hardware import Actuator
@@ -14,11 +14,25 @@ def beats(event):
     return tuple(indicator.is_on((beat + 0.5) * BEAT_SECONDS) for beat in range(60))
 
 
-def test_every_prompt_an_alert_and_a_refusal_look_different():
-    events = [Event(Kind.PROMPT, 0, reason=prompt) for prompt in Prompt]
-    patterns = set(map(beats, [*events, Event(Kind.ALERT, 0), Event(Kind.DENIED, 0)]))
-    assert len(patterns) == len(Prompt) + 2
+def test_there_are_four_blink_patterns_and_a_challenge_has_three_to_itself():
+    challenge = [Prompt.LOOK_STRAIGHT, Prompt.TURN_LEFT, Prompt.TURN_RIGHT]
+    others = [Event(Kind.PROMPT, 0, reason=prompt) for prompt in Prompt if prompt not in challenge]
+    [flicker] = set(map(beats, [*others, Event(Kind.ALERT, 0), Event(Kind.DENIED, 0)]))
+    patterns = {flicker, *(beats(Event(Kind.PROMPT, 0, reason=prompt)) for prompt in challenge)}
+    assert len(patterns) == 4
     assert all(pattern[0] and not pattern[-1] for pattern in patterns)
+
+
+def test_nothing_is_shown_to_a_passer_by_or_to_somebody_who_has_left():
+    assert not any(beats(Event(Kind.DENIED, 0, reason=Denial.PASSING)))
+    assert not any(beats(Event(Kind.DENIED, 0, reason=Denial.UNKNOWN, has_left=True)))
+
+
+def test_neither_an_alert_nor_a_refusal_spoils_a_prompt():
+    left, indicator = Event(Kind.PROMPT, 0, reason=Prompt.TURN_LEFT), Indicator()
+    for event in (left, Event(Kind.ALERT, 0), Event(Kind.DENIED, 0)):
+        indicator.signal(event, 0)
+    assert tuple(indicator.is_on((beat + 0.5) * BEAT_SECONDS) for beat in range(60)) == beats(left)
 
 
 def test_a_prompt_that_cuts_another_short_begins_after_a_gap():
