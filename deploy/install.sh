@@ -32,7 +32,8 @@ Usage: sudo deploy/install.sh --pin N --polarity active-high    the first time, 
   --pin N             the GPIO (BCM) number of the relay's input, such as 17
   --polarity LEVEL    active-high if a high pin unlocks, active-low if a low pin does
   --external-pull-up  a resistor pulls the pin up to 3.3 V; active-low needs one
-  --indicator-pin N   an LED or buzzer that tells visitors what to do; without MQTT, fit one
+  --speaker DEVICE    a speaker that tells visitors what to do, as `aplay -L` names it
+  --indicator-pin N   an LED or buzzer that does so by blinks; with no speaker or MQTT, fit one
   --lamp-pin N        a lamp beside the camera, for the night: see docs/hardware.md
   --config FILE       start from this config: see docs/smart-locks.md
   --web, --no-web     turn the door's site for phones on or off; an upgrade leaves it as it was
@@ -45,17 +46,24 @@ fail() { say "install.sh: $*" >&2 && exit 1; }
 refuse() { say "install.sh: $*" >&2 && exit 2; }
 
 read_options() {
-    action=install pin='' polarity='' pull_up='' indicator='' lamp='' given_config='' networks='' web=''
+    action=install pin='' polarity='' pull_up='' indicator='' lamp='' speaker=''
+    given_config='' networks='' web=''
     [[ ! -e $web_unit ]] || web=true
     while (($#)); do
         case $1 in
-        --pin=* | --polarity=* | --indicator-pin=* | --lamp-pin=* | --config=* | --networks=*)
+        --pin=* | --polarity=* | --indicator-pin=* | --lamp-pin=* | --speaker=* | --config=* | \
+            --networks=*)
             set -- "${1%%=*}" "${1#*=}" "${@:2}" && continue
             ;;
         --pin | --indicator-pin | --lamp-pin)
             [[ ${2:-} =~ ^(0|[1-9][0-9]{0,2})$ ]] || refuse "$1 takes a GPIO number, such as 17."
             case $1 in --pin) pin=$2 ;; --lamp-pin) lamp=$2 ;; *) indicator=$2 ;; esac
             shift
+            ;;
+        --speaker)
+            [[ ${2:-} =~ ^[[:alnum:]_][[:alnum:]_:=,.-]*$ ]] ||
+                refuse "--speaker takes a name from \`aplay -L\`, such as plughw:CARD=Device,DEV=0."
+            speaker=$2 && shift
             ;;
         --config)
             [[ -f ${2:-} ]] || refuse "--config takes a config file."
@@ -119,7 +127,7 @@ Keep the old card until the door works. docs/install.md has more."
 
 check_wiring_options() {
     if [[ $given_config ]]; then
-        [[ ! $pin$polarity$pull_up$indicator$lamp ]] ||
+        [[ ! $pin$polarity$pull_up$indicator$lamp$speaker ]] ||
             refuse "With --config, the wiring goes in that file."
         [[ ! -e $config ]] || cmp --silent -- "$given_config" "$config" ||
             refuse "There is a $config already, and it is never overwritten." \
@@ -132,7 +140,8 @@ check_wiring_options() {
             "boot or after a crash. Use an active-high one, or fit a pull-up resistor to 3.3 V" \
             "and add --external-pull-up."
     elif ! { config_says pin "$pin" && config_says polarity "$polarity" &&
-        config_says indicator_pin "$indicator" && config_says pin "$lamp" lamp; }; then
+        config_says indicator_pin "$indicator" && config_says pin "$lamp" lamp &&
+        config_says device "$speaker" speaker; }; then
         refuse "$config has other wiring, and it is never overwritten." \
             "Edit it, then run this without options."
     fi
@@ -145,7 +154,7 @@ config_says() {
 }
 
 install_packages() {
-    local package wanted=(python3-numpy python3-venv sudo) missing=()
+    local package wanted=(alsa-utils python3-numpy python3-venv sudo) missing=()
     # From apt, because it must match the system's libcamera.
     if grep -qsa 'Raspberry Pi' "$root/proc/device-tree/model"; then wanted+=(python3-picamera2); fi
     for package in "${wanted[@]}"; do
@@ -164,6 +173,7 @@ create_user() {
     groupadd --system --force gpio
     id edgeface &>/dev/null || useradd --system --user-group --groups gpio,video \
         --home-dir /var/lib/edgeface --shell /usr/sbin/nologin edgeface
+    usermod --append --groups audio edgeface # for `doctor`, while the service is stopped
     install -d -m 750 -g edgeface "${config%/*}"
     install -d -m 700 -o edgeface -g edgeface "$state" "$cache"
     # Files that were copied from another card still have that card's user and group numbers.
@@ -229,6 +239,7 @@ first_config() {
         ${pull_up:+-e 's/^# external_pull_up = .*/external_pull_up = true/'} \
         ${indicator:+-e "s/^# indicator_pin = .*/indicator_pin = $indicator/"} \
         ${lamp:+-e 's/^# \[lamp\]/[lamp]/' -e "s/^# pin = 25/pin = $lamp/"} \
+        ${speaker:+-e 's/^# \[speaker\]/[speaker]/' -e "s/^# device = .*/device = \"$speaker\"/"} \
         "$checkout/deploy/edgeface.toml"
 }
 

@@ -13,6 +13,10 @@ def test_residents_get_in_and_the_stranger_and_the_photo_do_not(cli, tmp_path):
         *("granted s5", "locked (timeout)"),
         *("granted s28", "locked (timeout)", "denied (not_live)"),  # at night
     ]
+    said = re.findall(r'says "(.*)"', result.out)
+    assert (
+        said.count("Welcome.") == 3 and "Sorry, I can't let you in. Please ring or knock." in said
+    )
     with Pillow.open(tmp_path / "door.gif") as gif:
         assert gif.n_frames > 50
 

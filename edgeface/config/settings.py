@@ -11,6 +11,7 @@ from edgeface.config.file import ConfigFile, Paths, read_config_file
 from edgeface.config.lock import MQTT_LOCK_KEYS, LockSettings, Pin
 from edgeface.config.overrides import changed, overridable, overridden, write_overrides
 from edgeface.config.recognition import RecognitionSettings
+from edgeface.config.speaker import SpeakerSettings
 from edgeface.config.table import Table, describe_mistakes
 from edgeface.config.web import WebSettings
 from edgeface.errors import InputError
@@ -54,10 +55,13 @@ class MqttSettings(Table):
 
 
 NO_WAY_TO_PROMPT = (
-    "This door has no indicator and no MQTT, so a resident whom it asks to turn, or to come "
-    "closer, cannot know."
+    "This door has no speaker, no indicator and no MQTT, so a resident whom it asks to turn, or "
+    "to come closer, cannot know."
 )
-PROMPT_REMEDY = "Fit an LED or a buzzer and set lock.indicator_pin, or add [mqtt] to the config."
+PROMPT_REMEDY = (
+    "Fit a speaker and add [speaker] to the config, fit an LED or a buzzer and set "
+    "lock.indicator_pin, or add [mqtt]."
+)
 
 
 class Settings(Table):
@@ -69,6 +73,7 @@ class Settings(Table):
     recognition: RecognitionSettings = RecognitionSettings()
     lock: LockSettings = LockSettings()
     lamp: LampSettings | None = None
+    speaker: SpeakerSettings | None = None
     audit: AuditSettings = AuditSettings()
     mqtt: MqttSettings | None = None
     web: WebSettings = WebSettings()
@@ -87,6 +92,10 @@ class Settings(Table):
 
     @property
     def can_prompt(self) -> bool:
+        return self.speaker is not None or self.can_prompt_without_speaker
+
+    @property
+    def can_prompt_without_speaker(self) -> bool:
         return self.lock.indicator_pin is not None or self.mqtt is not None
 
     @property
@@ -141,7 +150,7 @@ def salvage_config(file: ConfigFile) -> Config:
 
 def _check(file: ConfigFile) -> Settings:
     try:
-        return Settings.model_validate(file.tables)
+        return Settings.model_validate(file.tables, context=file)
     except ValidationError as error:
         # Not chained, and without the values: a camera's URL may hold a password.
         raise InputError(f"{file.path}: {describe_mistakes(error, Settings)}") from None

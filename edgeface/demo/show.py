@@ -18,9 +18,13 @@ from edgeface.door.replay import replay
 from edgeface.errors import EdgefaceError
 from edgeface.events import PRINTED_ONLY, Event
 from edgeface.vision.face import Face
+from edgeface.voice.announcer import Announcer
+from edgeface.voice.phrases import WORDS
 
 _GREEN, _RED, _WHITE = (90, 220, 90), (90, 90, 250), (255, 255, 255)
+_YELLOW = (120, 235, 255)
 _GIF_SIZE = (480, 360)
+_WORDS_SECONDS = 2.5  # for which the door's words stay on the screen
 
 
 def show(model: Path, video: Path, gif: Path, say: Callable[[str], None]) -> None:
@@ -51,6 +55,7 @@ class _Screen:
 
     def begin(self, scenes: Sequence[story.Scene]) -> None:
         """These scenes are next, from a time of zero."""
+        self._announcer, self._words, self._words_until = Announcer(), "", 0.0
         self._captions = [scene.caption for scene in scenes]
         self._ends = list(accumulate(len(scene.frames) / stage.FPS for scene in scenes))[:-1]
 
@@ -65,11 +70,20 @@ class _Screen:
             self._unlocked = event.event == "unlocked"
         else:
             self._decision = text
+        self._show_words(self._announcer.hear(event), event.t)
+
+    def _show_words(self, phrase: str | None, t: float) -> None:
+        """What a door with a speaker would say."""
+        if phrase:
+            self._words, self._words_until = f'"{WORDS[phrase]}"', t + _WORDS_SECONDS
+            self._say(f"  {t:5.1f} s  says {self._words}")
 
     def draw(self, t: float, frame: Image, faces: Sequence[Face]) -> None:
         if (caption := self._captions[bisect(self._ends, t + 1e-3)]) != self._caption:
             self._say(caption)
-            self._caption, self._decision = caption, ""
+            self._caption, self._decision, self._words = caption, "", ""
+        self._show_words(self._announcer.see([face.box for face in faces], t), t)
+        words = self._words if t < self._words_until else ""
         # Without the sensor's noise, a GIF is a tenth of the size.
         canvas = cv2.bilateralFilter(frame, 5, 20, 5)
         colour = _GREEN if self._unlocked else _RED
@@ -77,9 +91,10 @@ class _Screen:
             cv2.rectangle(canvas, [round(side) for side in face.box], colour, 2)
             for point in face.points:
                 cv2.circle(canvas, (round(point.real), round(point.imag)), 2, _WHITE, cv2.FILLED)
-        canvas[:40] = canvas[-64:] = 30
+        canvas[:40] = canvas[-96 if words else -64 :] = 30
         for text, place, size, ink in [
             (caption, (12, 28), 0.7, _WHITE),
+            (words, (12, 410), 0.7, _YELLOW),
             ("OPEN" if self._unlocked else "LOCKED", (12, 446), 0.8, colour),
             (self._decision, (150, 446), 0.7, _WHITE),
             (f"Composed from stills. {CREDIT}", (12, 470), 0.42, _WHITE),

@@ -36,6 +36,8 @@ def scenes() -> Iterator[Scene]:
         return [*stage.empty(0.8), *frames, *stage.empty(after)]
 
     yield Scene("Resident s28 turns their head", with_pauses(stage.visit(poses("s28")), 5), "s28")
-    yield Scene("A stranger does the same", with_pauses(stage.visit(poses(STRANGER)), 2.2), None)
+    yield Scene(
+        "A stranger does the same", with_pauses(stage.visit(poses(STRANGER), 2.4), 2.2), None
+    )
     yield Scene("A photo of resident s5", with_pauses(stage.held_photo(poses("s5")[0]), 2.2), None)
     yield Scene("Resident s5 in person", with_pauses(stage.visit(poses("s5")), 5), "s5")

@@ -35,9 +35,12 @@ if TYPE_CHECKING:
     from edgeface.model.model import Model
     from edgeface.recognition.networks import Networks
     from edgeface.vision.face import Face
+    from edgeface.voice.voice import Voice
 
 CHORE_SECONDS = 0.5
-UNSEEN_PROMPT = "Nobody could see the prompt: this door has no indicator and no MQTT."
+UNSEEN_PROMPT = (
+    "Nobody could see the prompt: this door has no working speaker, no indicator and no MQTT."
+)
 # What the pipeline cannot see for itself.
 NOTICED = {Kind.UNLOCKED, Kind.LOCKED, Kind.REQUESTED, Kind.RESUMED}
 NOTICED |= {Kind.DOOR_OPENED, Kind.DOOR_CLOSED, Kind.DOOR_FORCED}
@@ -79,6 +82,7 @@ class Daemon:
         self._stopping = self._suspended = self._is_lent = False
         self._camera_trouble: str | None = None
         self._last_report: Report | None = None
+        self._voice: Voice | None = None
 
     def watch(
         self,
@@ -127,12 +131,16 @@ class Daemon:
         self._require_watching()
         self._act(Event(Kind.PROMPT, self.feed.now(), reason=prompt))
 
+    def is_speaking(self) -> bool:
+        """Whether a prompt given now would be said aloud."""
+        return self._voice is not None and self._voice.speaker.is_audible
+
     def confirm_scene(self, cause: Cause = Cause.OWNER) -> None:
         if pipeline := self.models.pipeline:
             pipeline.confirm_scene(cause)
 
     def try_part(self, part: str) -> str | None:
-        """For `doctor`: what is wrong with the "lamp" or the "scene", if anything."""
+        """For `doctor`: what is wrong with the "lamp", "speaker" or "scene", if anything."""
         from edgeface.door.lamp_check import lamp_trouble
         from edgeface.door.scenes import scene_advice
         from edgeface.vision.scene import View
@@ -141,6 +149,8 @@ class Daemon:
         if part == "lamp" and self.settings.lamp:
             with self._loan.borrow(self.feed.now) as frames:  # no face is looked at meanwhile
                 return lamp_trouble(self.lamp, frames)
+        if part == "speaker" and self._voice:
+            return self._voice.speaker.test()
         if part == "scene" and (frame := self.feed.latest) is not None:
             view = View.of(frame_view(frame, self.settings.camera))
             return scene_advice(view, self.settings.lamp is not None)
@@ -162,6 +172,8 @@ class Daemon:
         attempts = models.attempts  # read first: it is raised after its outcome is in place
         model, pipeline = models.model, models.pipeline
         lock = self._lock if self.watching else None
+        notices = [*(pipeline.notices if pipeline else ())]
+        notices += self._voice.speaker.notices if self._voice else []
         return Status(
             camera=self.feed.name if self.watching else None,
             camera_problem=self._camera_trouble,
@@ -174,7 +186,7 @@ class Daemon:
             gpio_chip=self._fittings.actuator.chip_label,
             simulated=self.simulated,
             door_open=lock.policy.door_open if lock else None,
-            can_prompt=self.settings.can_prompt,
+            can_prompt=self._can_prompt(),
             suspended=self._suspended,
             enrolling=self._loan.is_lent,
             model=str(models.path.absolute()),
@@ -182,7 +194,7 @@ class Daemon:
             model_problem=models.problem,
             model_attempts=attempts,
             people=tuple(model.names) if model else (),
-            notices=tuple(pipeline.notices if pipeline else ()),
+            notices=tuple(notices),
             last_event=LastEvent(**last.summary(), time=last.time) if last else None,
         )
 
@@ -205,10 +217,26 @@ class Daemon:
             finally:
                 self._lock.close(Cause.SHUTDOWN)
                 self.lamp.close()
+                if self._voice:
+                    self._voice.speaker.close()
 
     def _make_lamp(self) -> Lamp:
         deadman = Deadman() if self._fittings.deadman and self.settings.lamp else None
         return Lamp(self._fittings.switch_lamp, lambda: self.feed.now(), self._report, deadman)
+
+    def _start_voice(self) -> None:
+        if self.settings.speaker and self._live:
+            from edgeface.voice.voice import Voice  # a door with no speaker loads no sound library
+
+            self._voice = Voice(self.settings.speaker, self._report_speaker_failure)
+
+    def _report_speaker_failure(self, problem: str) -> None:
+        self._report(Event(Kind.ALERT, self.feed.now(), None, Cause.SPEAKER_FAILED, detail=problem))
+
+    def _can_prompt(self) -> bool:
+        if self.settings.can_prompt_without_speaker:
+            return True
+        return self.is_speaking() if self._voice else self.settings.can_prompt
 
     def _loop(self, on_frame: FrameListener | None) -> None:
         lock, models = self._lock, self.models
@@ -216,6 +244,7 @@ class Daemon:
             self._announce(Kind.MODEL_REJECTED, models.problem)
         notify("READY=1")
         self._announce(Kind.READY)
+        self._start_voice()
         self._rate, chores_due = FrameRate(), time.monotonic() + CHORE_SECONDS
         latest = None
         for t, frame in self.feed:
@@ -253,6 +282,8 @@ class Daemon:
             events = pipeline.see(frame, t)
             if self.settings.audit.snapshots:
                 self._visit_camera.watch(frame, t, pipeline.faces)
+            if self._voice:
+                self._voice.see([face.box for face in pipeline.faces], t)
             for event in events:
                 self._act(event, frame_taken=t)
             if not pipeline.faces:
@@ -274,7 +305,7 @@ class Daemon:
                 self._pass_back(event)  # so that a resident who stays is tried again
             elif self._fittings.actuator.has_motor:
                 event = replace(event, detail=AWAITING_LOCK)
-        if event.event == Kind.PROMPT and not self.settings.can_prompt:
+        if event.event == Kind.PROMPT and not self._can_prompt():
             event = replace(event, detail=UNSEEN_PROMPT)
         self._report(replace(event, scores=finite), self._visit_camera.develop(event))
         if event.event == Kind.GRANTED:
@@ -298,6 +329,7 @@ class Daemon:
             memory=None if is_file else self._state,
             seed=0 if is_file and self.simulated else None,
             can_prompt=self.settings.can_prompt,
+            is_speaking=self.is_speaking,
             on_request=self.settings.on_request and self._live,  # nobody can press in a replay
             lamp=self.lamp if self.settings.lamp else None,
             is_trial=is_file and self.simulated,
@@ -353,6 +385,8 @@ class Daemon:
             pipeline.notice(event)
 
     def _report(self, event: Event, pictures: Pictures | None = None) -> None:
+        if self._voice:
+            self._voice.hear(event)
         if event.event in NOTICED:
             self._pass_back(event)
         model = self.models.model

@@ -70,6 +70,7 @@ class Checkup:
             "scene": self._check_scene,
             **({"lamp": self._check_lamp} if self._settings.lamp else {}),
             **({"lock": self._check_smart_lock} if lock.is_smart else {"pin": self._check_pin}),
+            **({"speaker": self._check_speaker} if self._settings.speaker else {}),
             "prompts": self._check_prompts,
             "boot": lambda: machine.check_boot(self._root, lock, self._chip_label),
             "watchdog": lambda: machine.check_watchdog(self._root),
@@ -201,13 +202,40 @@ class Checkup:
             )
         return f"{lock.topic or 'through Home Assistant'}; {found}"
 
+    def _check_speaker(self) -> str:
+        from edgeface.voice.clips import load_clips
+        from edgeface.voice.phrases import TEST, WORDS
+        from edgeface.voice.speaker import Speaker
+
+        settings = self._settings.speaker
+        assert settings
+        notice = load_clips(settings.clips).notice
+        if self._daemon:
+            problem = self._client.try_part("speaker")
+        else:
+            self._require_devices()
+            with closing(Speaker(settings)) as speaker:
+                problem = speaker.test()
+        if problem:
+            raise NotOkError(problem)
+        if not settings.volume_now():
+            raise NotOkError("Its volume is 0 at this time of day.", verdict=Verdict.WARN)
+        if notice:
+            raise NotOkError(notice, "docs/voice.md says what each is for.", Verdict.WARN)
+        return f'played "{WORDS[TEST]}" on {settings.device}; if unheard, see docs/voice.md'
+
     def _check_prompts(self) -> str:
         pin, daemon = self._settings.lock.indicator_pin, self._daemon
         if not self._settings.can_prompt:
             raise NotOkError(NO_WAY_TO_PROMPT, PROMPT_REMEDY, Verdict.WARN)
         if self._settings.mqtt and daemon and daemon.mqtt != "connected":
             raise NotOkError(f"MQTT: {daemon.mqtt}.", "Check [mqtt] in the config.", Verdict.WARN)
-        return "over MQTT" if pin is None else f"on the indicator at GPIO {pin}"
+        ways = {
+            "spoken": self._settings.speaker,
+            f"on the indicator at GPIO {pin}": pin is not None,
+            "over MQTT": self._settings.mqtt,
+        }
+        return ", ".join(way for way, is_fitted in ways.items() if is_fitted)
 
     def _check_model(self) -> str:
         path, daemon = self._config.paths.model, self._daemon

@@ -22,6 +22,10 @@ from edgeface.provision import boot
 
 
 def check_config(config: Config, root: Path) -> None:
+    if speaker := config.settings.speaker:
+        from edgeface.voice.clips import load_clips
+
+        load_clips(speaker.clips)
     if not config.settings.lock.is_smart:
         relay = config.settings.lock.relay()
         boot.check_pin(relay)

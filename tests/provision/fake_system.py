@@ -22,7 +22,7 @@ FILE_TOOLS += " sort tail touch xargs"
 STAND_INS = {
     "dpkg": "cat $FAKE/architecture",
     "dpkg-query": '[ -e "$FAKE/package-$3" ] && printf installed',
-    "apt-get": 'for word; do case $word in python3-*|sudo) touch "$FAKE/package-$word";; esac done',
+    "apt-get": 'for word; do case $word in *-*|sudo) touch "$FAKE/package-$word";; esac done',
     "id": 'if [ "$1" = -u ]; then cat $FAKE/uid; else [ -e $FAKE/user ]; fi',
     "useradd": "[ ! -e $FAKE/user ] && touch $FAKE/user",
     "df": "echo Avail; cat $FAKE/free",
@@ -42,7 +42,7 @@ STAND_INS = {
                 ! grep -qs 'cannot start' $ROOT/opt/edgeface/current/source &&
                 readlink $ROOT/opt/edgeface/current >$FAKE/running;;
         esac""",
-    **dict.fromkeys(["groupadd", "chgrp", "chown", "udevadm", "journalctl", "sync"], ""),
+    **dict.fromkeys(["groupadd", "usermod", "chgrp", "chown", "udevadm", "journalctl", "sync"], ""),
 }
 PYTHON = f"""
     case "$*" in

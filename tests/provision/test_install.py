@@ -86,6 +86,18 @@ def test_a_door_with_no_way_to_prompt_is_told_so(pi):
     assert load_config(pi.config).settings.lock.indicator_pin == 23
 
 
+def test_the_speaker_gets_its_device_its_package_and_its_group(pi):
+    device = "plughw:CARD=Device,DEV=0"
+    assert "aplay -L" in pi.install(*WIRING, "--speaker", 'x/"; reboot', status=2)
+    assert "no speaker" not in pi.install(*WIRING, f"--speaker={device}")
+    assert "alsa-utils" in pi.calls("apt-get")[-1] and "audio" in pi.calls("usermod")[-1]
+    pi.install("--speaker", device)
+    assert load_config(pi.config).settings.speaker.device == device
+    assert "other wiring" in pi.install("--speaker", "default", status=2)
+    pi.config.write_text(pi.config.read_text().replace("# clips = ", "clips = 'gone' #"))
+    assert "folder of clips" in pi.install(status=2)
+
+
 def test_the_lamp_gets_its_pin(pi):
     assert "lamp.pin" in pi.install(*WIRING, "--lamp-pin", "17", status=2)
     for _ in range(2):

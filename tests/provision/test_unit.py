@@ -38,6 +38,11 @@ def test_exposure_is_at_most_2_5(tmp_path, name):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+def test_the_service_may_use_a_sound_card():
+    lines = (PROJECT / "systemd/edgeface.service").read_text().splitlines()
+    assert {"DeviceAllow=char-alsa rw", "SupplementaryGroups=audio gpio video"} <= set(lines)
+
+
 def test_sudo_allows_the_command_that_ssh_sends():
     rule = (PROJECT / "deploy/edgeface.sudoers").read_text().splitlines()[-1]
     user, command = re.fullmatch(
