@@ -5,7 +5,7 @@ from PIL import Image as Pillow
 
 def test_residents_get_in_and_the_stranger_and_the_photo_do_not(cli, tmp_path):
     result = cli("demo", "-o", tmp_path)
-    decisions = re.findall(r"s  ((?:granted|denied|locked) \S+)", result.out)
+    decisions = re.findall(r"s  ((?:granted|denied|locked) [^\s:]+)", result.out)
     assert result.status == 0 and "AT&T" in result.out
     assert decisions == [
         *("granted s28", "locked (timeout)"),
