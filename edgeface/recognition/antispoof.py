@@ -10,6 +10,8 @@ from edgeface.errors import InputError
 from edgeface.networks.runner import open_network
 from edgeface.vision.face import Face
 from edgeface.vision.geometry import Placement, cut
+from edgeface.vision.light import DIM, face_level
+from edgeface.vision.shadows import without_colour_noise
 
 SIZE = 80
 # Face widths: 2.7 times a square box around the face. The network looks for edges and hands too.
@@ -18,6 +20,7 @@ _CLASSES, _LIVE = 3, 1
 _CLOSE = 0.55  # a face's width, of the shorter side, from which the picture's edge is drawn out
 _DIM = 45  # the grey level under which the network takes a sensor's noise for a screen's
 _AVERAGED = 3  # pixels each way, against that noise
+_NOISE = 5  # grey levels; smaller steps are smoothed, and larger ones are kept as edges
 
 
 def context(picture: Image, face: Face, stretch: float = 1.0) -> Image:
@@ -36,10 +39,11 @@ def context(picture: Image, face: Face, stretch: float = 1.0) -> Image:
 
     corner = complex(start(centre.real * stretch, width), start(centre.imag, height))
     patch = cut(picture, Placement(side / SIZE, corner), SIZE, stretch)
-    if patch.mean() >= _DIM:
+    if patch.mean() >= _DIM and face_level(face) >= DIM:
         return patch
     fine = cut(picture, Placement(side / SIZE / _AVERAGED, corner), _AVERAGED * SIZE, stretch)
-    return cv2.resize(fine, (SIZE, SIZE), interpolation=cv2.INTER_AREA)
+    patch = cv2.resize(fine, (SIZE, SIZE), interpolation=cv2.INTER_AREA)
+    return without_colour_noise(cv2.bilateralFilter(patch, _AVERAGED, _NOISE, _AVERAGED))
 
 
 class AntiSpoof:

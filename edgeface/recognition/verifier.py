@@ -10,9 +10,11 @@ from edgeface.networks.runner import open_network
 from edgeface.vision.face import Face
 from edgeface.vision.geometry import cut, fit_placement
 from edgeface.vision.landmarks import five_points
-from edgeface.vision.shadows import lift_shadows
+from edgeface.vision.light import DIM, face_level
+from edgeface.vision.shadows import lift_shadows, without_colour_noise
 
 SIZE = 112
+_GRAIN = 0.8  # pixels of blur for a dim face
 # ArcFace's template: where such networks expect the five points.
 _TEMPLATE = np.array(
     [38.2946, 51.6963, 73.5318, 51.5014, 56.0252, 71.7366, 41.5493, 92.3655, 70.7299, 92.2041],
@@ -26,7 +28,10 @@ class Verifier:
 
     def embed(self, picture: Image, face: Face, stretch: float = 1.0) -> Array:
         """`stretch` is how much wider the picture would be with square pixels."""
-        return self._run(network_input(aligned(picture, face, stretch)))
+        patch = aligned(picture, face, stretch)
+        if face_level(face) < DIM:  # noise lowers a resident's score, and not a stranger's
+            patch = cv2.GaussianBlur(without_colour_noise(patch), (0, 0), _GRAIN)
+        return self._run(network_input(patch))
 
     def embed_with_mirror(self, picture: Image, face: Face) -> Array:
         """For enrolment, where there is time: it evens out which side was lit or turned."""
