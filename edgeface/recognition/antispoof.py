@@ -20,7 +20,7 @@ _CLASSES, _LIVE = 3, 1
 _CLOSE = 0.55  # a face's width, of the shorter side, from which the picture's edge is drawn out
 _DIM = 45  # the grey level under which the network takes a sensor's noise for a screen's
 _AVERAGED = 3  # pixels each way, against that noise
-_NOISE = 5  # grey levels; smaller steps are smoothed, and larger ones are kept as edges
+_NOISE = 8  # grey levels; on a dim face, smaller steps are smoothed, and larger ones kept
 
 
 def context(picture: Image, face: Face, stretch: float = 1.0) -> Image:
@@ -39,11 +39,12 @@ def context(picture: Image, face: Face, stretch: float = 1.0) -> Image:
 
     corner = complex(start(centre.real * stretch, width), start(centre.imag, height))
     patch = cut(picture, Placement(side / SIZE, corner), SIZE, stretch)
-    if patch.mean() >= _DIM and face_level(face) >= DIM:
+    is_face_dim = face_level(face) < DIM
+    if patch.mean() >= _DIM and not is_face_dim:
         return patch
     fine = cut(picture, Placement(side / SIZE / _AVERAGED, corner), _AVERAGED * SIZE, stretch)
-    patch = cv2.resize(fine, (SIZE, SIZE), interpolation=cv2.INTER_AREA)
-    return without_colour_noise(cv2.bilateralFilter(patch, _AVERAGED, _NOISE, _AVERAGED))
+    patch = without_colour_noise(cv2.resize(fine, (SIZE, SIZE), interpolation=cv2.INTER_AREA))
+    return cv2.bilateralFilter(patch, 5, _NOISE, 3) if is_face_dim else patch
 
 
 class AntiSpoof:
