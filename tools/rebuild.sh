@@ -17,5 +17,7 @@ for part in landmarks prior parallax; do
     .venv/bin/python -m "tools.fit_$part" "$lfw" "$work/labels.npz"
 done
 .venv/bin/python -m tools.fit_cohort "$lfw"
+.venv/bin/python -m pip install --quiet --target "$work/jax" jax optax
+PYTHONPATH=$work/jax .venv/bin/python -m tools.fit_heads "$lfw"
 .venv/bin/python -m edgeface.networks.downloads "$work/networks"
 EDGEFACE_MODELS=$work/networks .venv/bin/python -m tools.fit_ranges "$lfw"

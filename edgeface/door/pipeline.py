@@ -23,6 +23,7 @@ from edgeface.door.limits import VerifierBudget
 from edgeface.door.memory import Memory
 from edgeface.door.policy import Policy
 from edgeface.door.scenes import Scenes, scene_advice
+from edgeface.door.troubles import STUCK_SECONDS, Troubles
 from edgeface.door.visit import Observation
 from edgeface.door.visitors import Visitor, Visitors
 from edgeface.door.worker import Job, Worker
@@ -31,6 +32,7 @@ from edgeface.model.model import Model
 from edgeface.recognition.identity import Identifier
 from edgeface.recognition.networks import Networks
 from edgeface.vision.face import Face
+from edgeface.vision.finder import MIN_FACE_PIXELS
 from edgeface.vision.geometry import Placement
 from edgeface.vision.light import PulseFilter
 from edgeface.vision.motion import MotionGate
@@ -63,12 +65,13 @@ class Pipeline:
         on_request: bool = False,
         lamp: Lamp | None = None,
         is_trial: bool = False,
+        rotation: Callable[[], int] = lambda: 0,
         is_speaking: Callable[[], bool] = lambda: False,
     ) -> None:
         """`refusal` gives the reason, if any, why a resident may not come in just now.
 
         `live` frames never wait for the networks. `memory` is the folder for what is learned.
-        A trial is a file that is played to a simulated lock.
+        A trial is a file that is played to a simulated lock. `rotation` gives the camera's setting.
         """
         cv2.setNumThreads(1)  # on pictures this small, more threads only spin
         self.faces: list[Face] = []
@@ -81,6 +84,7 @@ class Pipeline:
             self._scenes = Scenes(kept.scenes(), kept.keep_scenes, is_new_door)
         self._lighting, self._is_trial = Lighting(lamp, random), is_trial
         self._worker = Worker("recognition", live)
+        self._troubles = Troubles(self._worker, rotation)
         self._chores: deque[Job[list[Event] | None]] = deque()
         self._notices: queue.SimpleQueue[Event] = queue.SimpleQueue()
         self._lessons: list[tuple[str, Findings]] = []
@@ -119,6 +123,7 @@ class Pipeline:
             are_near = all(seen.near for seen in observations)
             self._resting_until = t + (_REST_SECONDS if are_near else _FAR_REST_SECONDS)
         is_occupied = any(seen.near for seen in observations)
+        events += self._mind_troubles(frame, t, observations, visitors)
         return events + self._mind_scene(frame, t, is_occupied)
 
     def finish(self, t: float) -> list[Event]:
@@ -163,7 +168,8 @@ class Pipeline:
         """What the owner should know about the view and the lamp."""
         view, has_lamp = self._scenes.last_view, self._examination.has_lamp
         advice = scene_advice(view, has_lamp) if view else None
-        return list(filter(None, [advice, LAMP_TROUBLE if self._lighting.has_trouble else None]))
+        lamp = LAMP_TROUBLE if self._lighting.has_trouble else None
+        return self._troubles.notices + list(filter(None, [advice, lamp]))
 
     @property
     def scene_changed(self) -> bool:
@@ -204,7 +210,8 @@ class Pipeline:
             visitor.trail.clear()
             self._teach()
         in_lamp_test = visitor.awaits_lamp_result or self._lighting.is_testing_on(visitor.track)
-        return visitor.observation(size, is_near, in_lamp_test, t)
+        trouble = self._troubles.of(visitor.sighting.face) if is_near else None
+        return visitor.observation(size, is_near, in_lamp_test, trouble, t)
 
     def _follow_up(self, visitor: Visitor, seen: Observation, frame: Image, t: float) -> None:
         visit, face = self._policy.visit(visitor.number, t), visitor.sighting.face
@@ -216,6 +223,8 @@ class Pipeline:
             self._later(self._scenes.vouch, *view, t, Cause.CHALLENGE)
         elif visit.granted_at == t and found.has_passed_lamp_test:
             self._later(self._scenes.vouch, *view, t, Cause.LAMP_TEST)
+        if visit.granted_at == t:
+            self._troubles.note_opening(t)
         if visit.granted_at == t and seen.person and not visitor.has_taught:
             visitor.has_taught = True
             self._lessons.append((seen.person, visitor.findings))
@@ -237,6 +246,24 @@ class Pipeline:
             )
             visitor.awaits_lamp_result = shot.recording is not None
             visitor.job = self._worker.submit(partial(visitor.evidence.examine, shot))
+
+    def _mind_troubles(
+        self, frame: Image, t: float, observations: list[Observation], visitors: list[Visitor]
+    ) -> list[Event]:
+        troubles, settings = self._troubles, self._examination.settings
+        near = [visitor for visitor, seen in zip(visitors, observations, strict=True) if seen.near]
+        minds_infrared = bool(self._examination.identifier.networks) and not settings.night_vision
+        events = troubles.update(t, minds_infrared)
+        smallest = max(settings.min_face * min(frame.shape[:2]), MIN_FACE_PIXELS)
+        if not near:
+            troubles.watch_porch(frame, smallest, t, self._tracker.last_motion)
+            trouble = troubles.found.trouble
+            return events + (self._policy.see_hidden(trouble, t) if trouble else [])
+        visit = self._policy.visit(near[0].number, t)
+        is_stuck = t - visit.began >= STUCK_SECONDS or troubles.is_looking(t) or visit.doubt
+        if is_stuck and not (visit.was_admitted or self._lighting.is_testing):
+            troubles.watch_face(frame, near[0].sighting.face, smallest, t)
+        return events
 
     def _mind_scene(self, frame: Image, t: float, is_occupied: bool) -> list[Event]:
         events = []
@@ -275,5 +302,6 @@ class Pipeline:
         identifier, settings = self._examination.identifier, self._examination.settings
         self._tracker = Tracker(settings.min_face, identifier.detector)
         self._visitors.clear()
+        self._troubles.forget()
         self._lighting.stop()
         self.faces, self._resting_until = [], -math.inf

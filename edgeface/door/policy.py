@@ -8,12 +8,13 @@ from random import Random
 from edgeface.door.challenge import Outcome
 from edgeface.door.limits import Failures, Openings
 from edgeface.door.prompter import Prompter
-from edgeface.door.visit import Doubt, Observation, Visit
+from edgeface.door.visit import Doubt, Observation, Trouble, Visit
 from edgeface.events import Cause, Denial, Event, Kind, Method, Prompt
 
 TRY_SECONDS = 4.0
 TRIES_A_VISIT = 3
 ABSENCE_SECONDS = 2.0  # out of sight for this long, a visit is over
+HIDDEN_ABSENCE_SECONDS = 10.0  # the same for a hidden face, which is looked for less often
 FEWEST_FRAMES = 3  # a briefer face may not have been one
 ANNOUNCE_SECONDS = 2.4  # until a stranger is announced; their tries go on
 PATIENCE_SECONDS = 1.2  # until someone who waits is told what to do
@@ -21,6 +22,9 @@ REQUEST_SECONDS = 20.0  # for which a press of the request button holds
 BACKGROUND_SECONDS = 30.0  # faces that pass within this long of each other make one row
 RULE_SECONDS = 1.0  # between checks of a rule that keeps someone waiting
 OFFER_SECONDS = 15.0  # between challenges for a resident who lingers, and ignored the last
+
+# A stranger must gain no tries by a covering, or by dirt on the lens.
+_FAILURES = (Denial.UNKNOWN, Denial.NOT_LIVE, *(each.denial for each in Trouble if each.denial))
 
 
 class Policy:
@@ -39,6 +43,7 @@ class Policy:
         self._openings = Openings(can_prompt)
         self._requested_at = self._background_at = -math.inf
         self._hold_was_used = False
+        self._hidden: Visit | None = None
 
     def visit(self, visitor: int, t: float) -> Visit:
         if visitor not in self._visits:
@@ -55,6 +60,25 @@ class Policy:
         for seen in observations:
             events += self._observe(self.visit(seen.visitor, t), seen, t)
         return events + self._prompter.call_back(t)
+
+    def see_hidden(self, trouble: Trouble, t: float) -> list[Event]:
+        """Somebody is at the door whose face was not found, so there is nothing to try."""
+        if not self._hidden or t - self._hidden.last_seen > HIDDEN_ABSENCE_SECONDS:
+            self._hidden = Visit(t, tries=0)
+        hidden, visits = self._hidden, self._visits.values()
+        hidden.last_seen = t
+        if any(visit.was_admitted for visit in visits):
+            hidden.admit()  # a resident may put a mask on as they go
+        if hidden.admitted or not (trouble.denial and self._is_asked(hidden, t)):
+            return []
+        for visit in visits:  # the face may have been found for a moment
+            visit.trouble = trouble
+            visit.denials |= hidden.denials
+            hidden.denials |= visit.denials & {trouble.denial}
+            hidden.advice |= visit.advice
+        if trouble == Trouble.COVERED and t - hidden.began < ANNOUNCE_SECONDS:
+            return self._prompter.advise(hidden, Prompt.UNCOVER_FACE, t)
+        return hidden.deny(t, trouble.denial)
 
     def finish(self, t: float) -> list[Event]:
         """End every visit, as when the camera is lost."""
@@ -182,9 +206,16 @@ class Policy:
         if is_stranger and (events := visit.deny(t)):
             return events
         has_waited = visit.tried_seconds >= PATIENCE_SECONDS
+        if seen.trouble == Trouble.COVERED and not seen.live:
+            if events := self._prompter.advise(visit, Prompt.UNCOVER_FACE, t):
+                return events
+        elif seen.trouble and seen.trouble.denial and not seen.person:
+            return visit.deny(t) if has_waited else []  # nothing that a visitor does will help
         if not seen.person and has_waited:
             # Other views help the verifier too, and a stranger learns nothing from this one.
-            return self._prompter.advise(visit, seen.hindrance or Prompt.TURN_HEAD, t)
+            prompt = seen.hindrance or Prompt.TURN_HEAD
+            is_nagging = prompt in visit.all_advice and not visit.resembled
+            return [] if is_nagging else self._prompter.advise(visit, prompt, t)
         if seen.person and not (seen.live or seen.doubt) and (has_waited or seen.must_turn):
             return self._prompter.advise(visit, Prompt.TURN_HEAD, t)
         return []
@@ -219,5 +250,5 @@ class Policy:
         events = self._prompter.abandon(visit, t)
         if not visit.denials or (visit.person and not visit.round):
             events = visit.deny(t) + events
-        counts = reason in (Denial.UNKNOWN, Denial.NOT_LIVE) and not visit.failed_tries
+        counts = reason in _FAILURES and not visit.failed_tries
         return events + (self._failures.add(t) if counts else [])

@@ -10,7 +10,7 @@ from edgeface.events import Denial, Event, Kind, Prompt
 
 CHALLENGES_A_VISIT = 3  # together they pass a recording one time in 23
 HEED_SECONDS = 1.5  # to take in a prompt or a refusal, before the next
-_BEFORE_A_CHALLENGE = (Prompt.MORE_LIGHT, Prompt.STEP_BACK)  # either may end the doubt
+_BEFORE_A_CHALLENGE = (Prompt.MORE_LIGHT, Prompt.STEP_BACK, Prompt.UNCOVER_FACE)  # may end a doubt
 
 
 class Prompter:
@@ -89,6 +89,7 @@ class Prompter:
 
     def _say(self, visit: Visit, prompt: Prompt, t: float) -> list[Event]:
         visit.advice.add(prompt)
+        visit.all_advice.add(prompt)
         self._advised_at = t
         return [Event(Kind.PROMPT, t, reason=prompt)]
 

@@ -39,6 +39,26 @@ class LampFailure(StrEnum):
     ANOTHER_FACE = "The face that the lamp lit was not recognised as this resident's."
 
 
+class Trouble(StrEnum):
+    """What keeps a face from being seen as it is."""
+
+    COVERED = "Something covered the face."
+    VEILED = "Something veiled the lens."
+    TURNED = "The picture's rotation was wrong."
+    INFRARED = "The picture was infrared, and night_vision is not set."
+
+    @property
+    def denial(self) -> Denial | None:
+        return _TROUBLE_DENIALS.get(self)
+
+
+_TROUBLE_DENIALS = {
+    Trouble.COVERED: Denial.FACE_COVERED,
+    Trouble.VEILED: Denial.LENS_VEILED,
+    Trouble.TURNED: Denial.WRONG_ROTATION,
+}
+
+
 @dataclass(frozen=True)
 class Observation:
     """One face in one frame, with all that is known of it by then."""
@@ -74,6 +94,8 @@ class Observation:
     hindrance: Prompt | None = None
     """What would make the face easier to see."""
 
+    trouble: Trouble | None = None
+
     @property
     def is_facing(self) -> bool:
         return abs(self.yaw) <= FACING
@@ -87,6 +109,7 @@ class Visit:
         self.resembled: str | None = None
         self.failure: Outcome | None = None
         self.denials: set[str] = set()
+        self.all_advice: set[Prompt] = set()
         self.granted_at = self.failed_at = -math.inf
         self.was_admitted = False
         self._facing_seconds = 0.0
@@ -109,6 +132,7 @@ class Visit:
         """On which track, and when."""
 
         self.advice: set[Prompt] = set()
+        self.trouble: Trouble | None = None
         self.scores: dict[str, float] = {}
         self._has_bad_score = False
         self._last_tried: Observation | None = None
@@ -136,6 +160,7 @@ class Visit:
         self.person = seen.person or self.person
         self.resembled = seen.person or seen.resembled or self.resembled
         self.doubt = seen.doubt or self.doubt
+        self.trouble = seen.trouble
         self.was_live |= seen.live
         self._has_bad_score |= seen.has_bad_score
         self.scores = seen.scores or self.scores
@@ -169,6 +194,8 @@ class Visit:
             return Denial.JUST_OPENED
         if not self._last_tried:
             return Denial.PAUSED
+        if self.trouble and self.trouble.denial and not self.doubt:  # a doubt is never hidden
+            return self.trouble.denial
         if self.person:
             return Denial.NOT_LIVE
         if self.tried_seconds < PASSER_BY_SECONDS and not self.resembled:
@@ -188,6 +215,7 @@ class Visit:
         scores, detail = dict(self.scores), None
         if reason == Denial.NOT_LIVE:
             causes = [self.doubt or "The face did not move as a living one does.", self.failure]
+            causes.append(self.trouble)
             detail = " ".join(cause for cause in causes if cause)
             if self.doubt != Doubt.NETWORK:
                 scores.pop("liveness", None)  # it decided nothing

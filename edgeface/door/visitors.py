@@ -6,7 +6,7 @@ from itertools import count
 
 from edgeface.door.evidence import STEP_SECONDS, Evidence, Findings
 from edgeface.door.policy import ABSENCE_SECONDS
-from edgeface.door.visit import EVIDENCE_SECONDS, FACING, Observation
+from edgeface.door.visit import EVIDENCE_SECONDS, FACING, Observation, Trouble
 from edgeface.door.worker import Job
 from edgeface.events import Prompt
 from edgeface.recognition.identity import Sighting
@@ -47,13 +47,15 @@ class Visitor:
             self.trail.popleft()
         return True
 
-    def observation(self, size: float, near: bool, in_lamp_test: bool, t: float) -> Observation:
+    def observation(
+        self, size: float, near: bool, in_lamp_test: bool, trouble: Trouble | None, t: float
+    ) -> Observation:
         """`size` is the face's width, as a share of the frame's shorter side."""
         face, light = self.sighting.face, face_level(self.sighting.face)
         # What was found before sight of the face was broken may be another's.
         found = self.findings if self.findings.track == self.track else Findings()
         person = found.person_in(self.sighting, t)
-        hindrance = _hindrance(face, size, light) if near else None
+        hindrance = _hindrance(face, size, light, trouble) if near else None
         return Observation(
             self.number,
             self.track,
@@ -71,6 +73,7 @@ class Visitor:
             light=light,
             size=size,
             hindrance=hindrance,
+            trouble=trouble,
         )
 
 
@@ -109,7 +112,9 @@ def _is_back(visitor: Visitor, sighting: Sighting) -> bool:
     return max(map(sighting.likeness, (visitor.sighting, visitor.best_sighting))) >= _BACK_AGAIN
 
 
-def _hindrance(face: Face, size: float, light: float) -> Prompt | None:
+def _hindrance(face: Face, size: float, light: float, trouble: Trouble | None) -> Prompt | None:
+    if trouble == Trouble.COVERED:
+        return Prompt.UNCOVER_FACE
     if light < DIM:
         return Prompt.MORE_LIGHT
     if size > CLOSE:

@@ -23,8 +23,16 @@ def face_level(face: Face) -> float:
 
 def has_one_hue(frame: Image, face: Face) -> bool:
     """As under an infrared lamp: grey with the camera's night mode, and pink without."""
-    head = cut(frame, face.placement.square(2, 96), 96)
-    evened = cv2.resize(head, (24, 24), interpolation=cv2.INTER_AREA)
+    return _is_monochrome(cut(frame, face.placement.square(2, 96), 96))
+
+
+def is_infrared(frame: Image, face: Face) -> bool:
+    """Whether the whole picture has one hue, and not only the head, which may be a grey print."""
+    return has_one_hue(frame, face) and _is_monochrome(cv2.resize(frame, (96, 96)))
+
+
+def _is_monochrome(picture: Image) -> bool:
+    evened = cv2.resize(picture, (24, 24), interpolation=cv2.INTER_AREA)
     blue, green, red = evened.reshape(-1, 3).T.astype(np.float32)
     curves, others = np.vander(green / 255, 5), np.column_stack([blue, red])
     fitted = curves @ np.linalg.lstsq(curves, others, rcond=None)[0]

@@ -289,3 +289,9 @@ def test_without_a_solid_turn_only_a_near_live_resident_whom_no_rule_bars_gets_i
         for grant in door.frames(count, seen).notice(*notice).of_kind("granted")[before:]:
             assert seen.near and seen.live and seen.person == grant.person == "Ada"
     assert all(event.reason for event in door.events)
+
+
+def test_someone_like_nobody_is_asked_to_turn_once_and_told_while_they_stand_there():
+    door = Door().seconds(3, face())
+    assert door.decisions == ["unknown"]
+    assert door.seconds(10, face()).seconds(5, face(light=20)).prompts == ["turn_head"]

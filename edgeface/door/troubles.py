@@ -1,0 +1,265 @@
+"""Works out what is wrong when somebody is stuck at the door: a covering, the lens or the camera.
+
+It only chooses what the door says. No threshold, try or pause depends on it.
+"""
+
+import math
+from collections import Counter, deque
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from edgeface.common.arrays import Image
+from edgeface.door.visit import Trouble
+from edgeface.door.worker import Job, Worker
+from edgeface.events import Cause, Event, Kind
+from edgeface.vision.face import Face
+from edgeface.vision.geometry import Placement
+from edgeface.vision.heads import Head, find_head, head_at
+from edgeface.vision.lens import shared_marks
+from edgeface.vision.light import DIM, face_level, is_infrared
+from edgeface.vision.motion import COLUMNS, ROWS, MotionGate
+from edgeface.vision.quality import Flaw, flaw
+from edgeface.vision.rotation import ANGLES, find_turn, rotation_advice
+
+LENS_ADVICE = (
+    "Something veils the camera's lens, such as dirt, mist, a cobweb or glare. "
+    "Wipe the lens, shade it from any light that shines into it, and check its focus."
+)
+NIGHT_VISION_ADVICE = (
+    "The camera has turned to infrared, in which the liveness network refuses living faces. "
+    "Light the porch, or set night_vision = true under [recognition] in the config."
+)
+ALERT_SECONDS = 12 * 3600.0  # between alerts with the same cause
+STUCK_SECONDS = 0.6  # at the door; most visits have opened it by then
+
+# Log-odds: of a head where a face is being followed, of one that is new, and of one beyond doubt.
+_HEAD, _NEW_HEAD, _SURE_HEAD = 5.0, 7.0, 12.0
+_COVERED, _VEILED = 2.5, 1.0
+_MARKED = 0.27  # a correlation; clean lenses stay under 0.2
+_AGREEING, _RECENT = 3, 4  # so many of so many looks must find the same
+_LOOK_SECONDS, _LATER_LOOK_SECONDS, _RAREST_LOOK_SECONDS = 0.15, 0.5, 5.0
+_FORGET_SECONDS = 2.0  # after the last look that found anybody
+_SAME_PLACE, _KEPT_STILL = 0.5, 0.02  # face widths that a head moves between looks
+_ANGLES_A_LOOK = 3
+_UPRIGHT_SECONDS = 600.0  # after an opening, a sideways face is a joke and not a turned camera
+
+# Somebody whose face was not found shows as movement, in the motion gate's cells.
+_GATE_SECONDS, _MOVED_SECONDS = 0.2, 4.0
+_FEWEST_CELLS, _WALKING_CELLS = 12, 100
+
+
+class Look(NamedTuple):
+    """What one frame shows."""
+
+    trouble: Trouble | None = None
+    head: Placement | None = None
+    turn: int = 0
+    """Degrees clockwise that bring the picture upright."""
+
+    is_blurred: bool = False
+
+
+class Sight(NamedTuple):
+    frame: Image
+    face: Face | None
+    """The one that is being followed, if any."""
+
+    empty: Image
+    """An earlier frame in which nobody was seen, or else the same frame."""
+
+    smallest: float
+    angles: list[int]
+    """The face width in pixels, and the turns of the picture, that are searched for."""
+
+
+def look_at(sight: Sight) -> Look:
+    frame, face = sight.frame, sight.face
+    if face and (head := head_at(frame, face.placement)).confidence >= _HEAD:
+        trouble = _trouble_of(head, sight)
+        if face_level(face) < DIM:  # noise hides both colour and sharpness
+            return Look(trouble, face.placement)
+        if not trouble and is_infrared(frame, face):
+            trouble = Trouble.INFRARED
+        return Look(trouble, face.placement, is_blurred=flaw(face) == Flaw.BLURRY)
+    found = find_head(frame, sight.smallest)
+    is_sure = found and found.confidence >= _SURE_HEAD
+    if not is_sure and (turn := find_turn(frame, sight.smallest, sight.angles)):
+        return Look(Trouble.TURNED, turn=turn)
+    if found and (is_sure or _is_new(found, sight)):
+        return Look(_trouble_of(found, sight), found.placement)
+    return Look()
+
+
+def _is_new(head: Head, sight: Sight) -> bool:
+    """Some things on a porch look a little like a head, but they did so before anybody came."""
+    before = head_at(sight.empty, head.placement).confidence
+    return head.confidence >= max(_NEW_HEAD, before + _HEAD)
+
+
+def _trouble_of(head: Head, sight: Sight) -> Trouble | None:
+    if head.veiled >= max(_VEILED, head.covered) or _has_marks(head.placement, sight):
+        return Trouble.VEILED
+    return Trouble.COVERED if head.covered >= _COVERED else None
+
+
+def _has_marks(head: Placement, sight: Sight) -> bool:
+    if shared_marks(sight.empty, sight.frame, head) < _MARKED:
+        return False
+    return head_at(sight.empty, head).confidence < _HEAD / 2  # or they were standing there already
+
+
+class Movement:
+    """Where the picture has lately changed."""
+
+    def __init__(self) -> None:
+        self._gate, self._checked_at = MotionGate(), -math.inf
+        self._moved_at = np.full((ROWS, COLUMNS), -math.inf)
+        self._began = self._walked_at = -math.inf
+
+    def watch(self, frame: Image, t: float) -> None:
+        if t - self._checked_at < _GATE_SECONDS:
+            return
+        moved, is_first = self._gate.moved(frame), math.isinf(self._checked_at)
+        self._checked_at = t
+        if not is_first:
+            self._began = self._began if self._is_large(t) else t
+            self._walked_at = t if np.count_nonzero(moved) > _WALKING_CELLS else self._walked_at
+            self._moved_at[moved] = t
+
+    def has_stopped(self, t: float) -> bool:
+        """Whether something as large as a head has come, and is no longer walking."""
+        has_waited = t - self._began >= STUCK_SECONDS and t - self._walked_at >= _GATE_SECONDS
+        return has_waited and self._is_large(t)
+
+    def _is_large(self, t: float) -> bool:
+        return int(np.count_nonzero(self._moved_at >= t - _MOVED_SECONDS)) >= _FEWEST_CELLS
+
+
+class Troubles:
+    """For the frames' thread, but `notices` is for any. The looks are the worker's jobs."""
+
+    def __init__(self, worker: Worker, rotation: Callable[[], int]) -> None:
+        """`rotation` gives the camera's present setting."""
+        self.found = Look()
+        """What the recent looks agree on."""
+
+        self._worker, self._rotation = worker, rotation
+        self._notices: dict[Cause, str] = {}
+        self._alerted_at: dict[Cause, float] = {}
+        self._opened_at = -math.inf
+        self.forget()
+
+    @property
+    def notices(self) -> list[str]:
+        return list(self._notices.values())
+
+    def forget(self) -> None:
+        """Every visit has ended."""
+        self.found, self._movement, self._angles = Look(), Movement(), deque(ANGLES)
+        self._job: Job[Look] | None = None
+        self._empty: Image | None = None
+        self._looks: deque[Look] = deque(maxlen=_RECENT)
+        self._looked_at = self._found_at = -math.inf
+        self._wait = _LOOK_SECONDS
+
+    def of(self, face: Face) -> Trouble | None:
+        head, trouble = self.found.head, self.found.trouble
+        return None if trouble == Trouble.COVERED and not (head and face.covers(head)) else trouble
+
+    def is_looking(self, t: float) -> bool:
+        """Whether somebody was lately found to be stuck."""
+        return t - self._found_at <= _FORGET_SECONDS
+
+    def watch_face(self, frame: Image, face: Face, smallest: float, t: float) -> None:
+        """For a frame in which this face is stuck at the door."""
+        self._wait = min(self._wait, _LATER_LOOK_SECONDS)
+        self._look(frame, face, smallest, t)
+
+    def watch_porch(self, frame: Image, smallest: float, t: float, last_motion: float) -> None:
+        """For a frame with no face at the door."""
+        is_followed = self.is_looking(t)
+        is_still = t - last_motion > _MOVED_SECONDS and not is_followed
+        if is_still or self._empty is None:
+            self._empty, self._wait = frame, _LOOK_SECONDS
+        if is_still:
+            return
+        self._movement.watch(frame, t)
+        if is_followed or self._movement.has_stopped(t):
+            self._look(frame, None, smallest, t)
+
+    def note_opening(self, t: float) -> None:
+        self._opened_at = t
+        self._notices = {
+            cause: text
+            for cause, text in self._notices.items()
+            if (cause, self.found.trouble) in _ALERTS
+        }
+
+    def update(self, t: float, minds_infrared: bool) -> list[Event]:
+        """Take in the last look, and give any alert for the owner."""
+        if self._looks and not self.is_looking(t):
+            self._looks.clear()
+            self.found = Look()
+        if not (self._job and self._job.is_done()):
+            return []
+        look, self._job = self._job.result(), None
+        if look.turn and t - self._opened_at < _UPRIGHT_SECONDS:
+            look = Look()
+        if look.trouble == Trouble.INFRARED and not minds_infrared:
+            look = look._replace(trouble=None)
+        if not (look.head or look.turn):
+            self._angles.rotate(-_ANGLES_A_LOOK)
+            self._wait = min(1.5 * self._wait, _RAREST_LOOK_SECONDS)
+            return []
+        self._found_at = t
+        self._count(look)
+        self._wait = _LOOK_SECONDS if len(self._looks) < _RECENT else _LATER_LOOK_SECONDS
+        return self._tell_owner(t)
+
+    def _look(self, frame: Image, face: Face | None, smallest: float, t: float) -> None:
+        if not self._job and t - self._looked_at >= self._wait:
+            angles, self._looked_at = list(self._angles)[:_ANGLES_A_LOOK], t
+            empty = frame if self._empty is None else self._empty
+            sight = Sight(frame, face, empty, smallest, angles)
+            self._job = self._worker.submit(partial(look_at, sight))
+
+    def _count(self, look: Look) -> None:
+        if look.head and self._looks and (before := self._looks[-1].head):
+            moved = abs(look.head.centre - before.centre) / before.width
+            if moved > _SAME_PLACE:  # somebody else, or somebody passing by
+                self._looks.clear()
+                self.found = Look()
+            elif moved < _KEPT_STILL and look.is_blurred and look.trouble != Trouble.COVERED:
+                look = look._replace(trouble=Trouble.VEILED)  # movement did not blur it
+        self._looks.append(look)
+        [(trouble, count)] = Counter(each.trouble for each in self._looks).most_common(1)
+        if count >= _AGREEING and trouble == look.trouble:
+            self.found = look
+
+    def _tell_owner(self, t: float) -> list[Event]:
+        found = self.found
+        cause = next((cause for cause, trouble in _ALERTS if trouble == found.trouble), None)
+        if not cause:
+            if found.head and not found.trouble:
+                self._notices = {}
+            return []
+        advice = {
+            Cause.LENS_VEILED: LENS_ADVICE,
+            Cause.NIGHT_VISION: NIGHT_VISION_ADVICE,
+            Cause.WRONG_ROTATION: rotation_advice(found.turn, self._rotation()),
+        }[cause]
+        self._notices = {cause: advice}
+        if t - self._alerted_at.get(cause, -math.inf) < ALERT_SECONDS:
+            return []
+        self._alerted_at[cause] = t
+        return [Event(Kind.ALERT, t, reason=cause, detail=advice)]
+
+
+_ALERTS = (
+    (Cause.LENS_VEILED, Trouble.VEILED),
+    (Cause.WRONG_ROTATION, Trouble.TURNED),
+    (Cause.NIGHT_VISION, Trouble.INFRARED),
+)

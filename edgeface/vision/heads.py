@@ -1,0 +1,83 @@
+"""A very small network that finds heads whose faces cannot be seen, and says what hides them.
+
+It only chooses what the door says. Nothing that opens the door depends on it.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from edgeface.common.arrays import Array, Image
+from edgeface.learned import learned
+from edgeface.vision.geometry import Placement, cut, shrunk, to_grey
+
+WINDOW, SPAN = 47, 1.6  # what it sees of one head: in pixels, and in face widths
+STRIDES = (2, 2, 2, 1, 1, 1)  # of its convolutions
+SIZE_STEP = 1.3  # between the face widths that are searched for
+PLACE_UNIT = 0.1  # its corrections are in tenths of a face width, and of a log size
+_FACE_PIXELS = WINDOW / SPAN
+_WINDOW_STEP, _MARGIN = 8, 12  # pixels; a head may be partly outside the picture
+_LARGEST = 0.7  # face width, as a share of the shorter side
+_CANDIDATES = 3
+_LOG = np.log(np.arange(256, dtype=np.float32) + 10)
+
+
+class Head(NamedTuple):
+    """The scores are log-odds."""
+
+    placement: Placement
+    confidence: float
+    covered: float
+    veiled: float
+
+
+def find_head(picture: Image, smallest: float) -> Head | None:
+    """The likeliest head with a face `smallest` pixels wide or more, however unlikely it is."""
+    grey, candidates = to_grey(shrunk(picture, smallest / _FACE_PIXELS)), []
+    shrink = smallest / _FACE_PIXELS
+    while _LARGEST * min(grey.shape) * SIZE_STEP**0.5 >= _FACE_PIXELS:
+        outputs = _run(np.pad(grey, _MARGIN, "edge"))
+        row, column = divmod(int(outputs[..., 0].argmax()), outputs.shape[1])
+        centre = complex(column, row) * _WINDOW_STEP + (WINDOW // 2 - _MARGIN) * (1 + 1j)
+        window = Placement(_FACE_PIXELS, centre).enlarged(shrink)
+        candidates.append(_head(window, outputs[row, column]))
+        grey, shrink = shrunk(grey, SIZE_STEP), shrink * SIZE_STEP
+    best = sorted(candidates, key=lambda head: head.confidence)[-_CANDIDATES:]
+    heads = (head_at(picture, head.placement) for head in best)
+    return max(heads, key=lambda head: head.confidence, default=None)
+
+
+def head_at(picture: Image, placement: Placement) -> Head:
+    large = to_grey(cut(picture, placement.square(SPAN, 4 * WINDOW), 4 * WINDOW))
+    window = cv2.resize(large, (WINDOW, WINDOW), interpolation=cv2.INTER_AREA)
+    return _head(placement, _run(window)[0, 0])
+
+
+def network_input(grey: Image) -> Array:
+    """Two planes: the detail at an even contrast, whatever the light, and the plain grey level."""
+    log = cv2.LUT(grey, _LOG)
+    detail = log - cv2.blur(log, (9, 9))
+    contrast = np.sqrt(np.abs(cv2.blur(detail * detail, (15, 15))))
+    return np.dstack([detail / (contrast + 0.02), grey / np.float32(64) - 2])
+
+
+def _head(window: Placement, outputs: Array) -> Head:
+    confidence, covered, veiled = outputs[:3].tolist()
+    across, down, log_size = (PLACE_UNIT * outputs[3:]).clip(-0.3, 0.3).tolist()
+    centre = window.centre + window.scale * complex(across, down)
+    return Head(Placement(window.scale * np.exp(log_size), centre), confidence, covered, veiled)
+
+
+def _run(grey: Image) -> Array:
+    """The six outputs for each window of the picture."""
+    arrays, values = learned("heads"), network_input(grey)
+    for layer, stride in enumerate(STRIDES):
+        weights = arrays[f"weights{layer}"]
+        inputs = np.maximum(values, 0, out=values) if layer else values
+        rows, columns = (side - len(weights) + 1 for side in inputs.shape[:2])
+        values = arrays[f"offsets{layer}"]
+        for y, x in np.ndindex(weights.shape[:2]):
+            shifted = inputs[y : y + rows : stride, x : x + columns : stride]
+            values = values + shifted @ weights[y, x]
+    return values
