@@ -333,6 +333,7 @@ class Daemon:
             on_request=self.settings.on_request and self._live,  # nobody can press in a replay
             lamp=self.lamp if self.settings.lamp else None,
             is_trial=is_file and self.simulated,
+            rotation=lambda: self.settings.camera.rotation,
         )
 
     def _adopt_model(self) -> None:

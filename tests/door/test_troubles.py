@@ -93,7 +93,7 @@ def test_the_notice_goes_once_the_lens_is_wiped(orl_model):
 @pytest.mark.parametrize(("quarters", "setting", "right"), [(1, 0, 90), (2, 180, 0), (3, 180, 90)])
 def test_a_turned_picture_gives_the_rotation_to_set(orl_model, quarters, setting, right):
     frames = [np.rot90(frame, quarters).copy() for frame in (porch(), standing(RESIDENT))]
-    door = Playback(orl_model, rotation=lambda: setting).play(frames[:1] * 10, frames[1:] * 30)
+    door = play(orl_model, frames[:1] * 10, frames[1:] * 30, camera={"rotation": setting})
     [alert] = door.of_kind("alert")
     assert f"rotation = {right} " in alert.detail
     assert door.decisions == [("denied", "wrong_rotation")]
