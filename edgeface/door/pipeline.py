@@ -30,6 +30,7 @@ from edgeface.door.worker import Job, Worker
 from edgeface.events import Cause, Denial, Event, Kind
 from edgeface.model.model import Model
 from edgeface.recognition.identity import Identifier
+from edgeface.recognition.liveness import LIVE
 from edgeface.recognition.networks import Networks
 from edgeface.vision.face import Face
 from edgeface.vision.finder import MIN_FACE_PIXELS
@@ -252,8 +253,8 @@ class Pipeline:
     ) -> list[Event]:
         troubles, settings = self._troubles, self._examination.settings
         near = [visitor for visitor, seen in zip(visitors, observations, strict=True) if seen.near]
-        minds_infrared = bool(self._examination.identifier.networks) and not settings.night_vision
-        events = troubles.update(t, minds_infrared)
+        liveness = near[0].findings.scores.get("liveness", 1.0) if near else 1.0
+        events = troubles.update(t, network_refuses=liveness < LIVE)
         smallest = max(settings.min_face * min(frame.shape[:2]), MIN_FACE_PIXELS)
         if not near:
             troubles.watch_porch(frame, smallest, t, self._tracker.last_motion)

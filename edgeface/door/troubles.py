@@ -149,7 +149,7 @@ class Troubles:
         self._worker, self._rotation = worker, rotation
         self._notices: dict[Cause, str] = {}
         self._alerted_at: dict[Cause, float] = {}
-        self._opened_at = -math.inf
+        self._opened_at, self._network_refuses = -math.inf, False
         self.forget()
 
     @property
@@ -166,7 +166,7 @@ class Troubles:
         self._wait = _LOOK_SECONDS
 
     def of(self, face: Face) -> Trouble | None:
-        head, trouble = self.found.head, self.found.trouble
+        head, trouble = self.found.head, self._trouble
         return None if trouble == Trouble.COVERED and not (head and face.covers(head)) else trouble
 
     def is_looking(self, t: float) -> bool:
@@ -198,8 +198,12 @@ class Troubles:
             if (cause, self.found.trouble) in _ALERTS
         }
 
-    def update(self, t: float, minds_infrared: bool) -> list[Event]:
-        """Take in the last look, and give any alert for the owner."""
+    def update(self, t: float, network_refuses: bool) -> list[Event]:
+        """Take in the last look, and give any alert for the owner.
+
+        Infrared is a trouble only while the liveness network refuses the face.
+        """
+        self._network_refuses = network_refuses
         if self._looks and not self.is_looking(t):
             self._looks.clear()
             self.found = Look()
@@ -208,8 +212,6 @@ class Troubles:
         look, self._job = self._job.result(), None
         if look.turn and t - self._opened_at < _UPRIGHT_SECONDS:
             look = Look()
-        if look.trouble == Trouble.INFRARED and not minds_infrared:
-            look = look._replace(trouble=None)
         if not (look.head or look.turn):
             self._angles.rotate(-_ANGLES_A_LOOK)
             self._wait = min(1.5 * self._wait, _RAREST_LOOK_SECONDS)
@@ -218,6 +220,11 @@ class Troubles:
         self._count(look)
         self._wait = _LOOK_SECONDS if len(self._looks) < _RECENT else _LATER_LOOK_SECONDS
         return self._tell_owner(t)
+
+    @property
+    def _trouble(self) -> Trouble | None:
+        is_harmless = self.found.trouble == Trouble.INFRARED and not self._network_refuses
+        return None if is_harmless else self.found.trouble
 
     def _look(self, frame: Image, face: Face | None, smallest: float, t: float) -> None:
         if not self._job and t - self._looked_at >= self._wait:
@@ -241,7 +248,7 @@ class Troubles:
 
     def _tell_owner(self, t: float) -> list[Event]:
         found = self.found
-        cause = next((cause for cause, trouble in _ALERTS if trouble == found.trouble), None)
+        cause = next((cause for cause, trouble in _ALERTS if trouble == self._trouble), None)
         if not cause:
             if found.head and not found.trouble:
                 self._notices = {}
