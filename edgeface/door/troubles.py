@@ -16,8 +16,8 @@ from edgeface.door.visit import Trouble
 from edgeface.door.worker import Job, Worker
 from edgeface.events import Cause, Event, Kind
 from edgeface.vision.face import Face
-from edgeface.vision.geometry import Placement
-from edgeface.vision.heads import Head, find_head, head_at
+from edgeface.vision.geometry import Placement, cut
+from edgeface.vision.heads import SPAN, Head, find_head, head_at
 from edgeface.vision.lens import shared_marks
 from edgeface.vision.light import DIM, face_level, is_infrared
 from edgeface.vision.motion import COLUMNS, ROWS, MotionGate
@@ -38,6 +38,7 @@ STUCK_SECONDS = 0.6  # at the door; most visits have opened it by then
 # Log-odds: of a head where a face is being followed, of one that is new, and of one beyond doubt.
 _HEAD, _NEW_HEAD, _SURE_HEAD = 5.0, 7.0, 12.0
 _COVERED, _VEILED = 2.5, 1.0
+_DARK, _VEILED_IN_THE_DARK = 55, 5.0  # under that grey level, a clear face may look flat and hazy
 _MARKED = 0.27  # a correlation; clean lenses stay under 0.2
 _AGREEING, _RECENT = 3, 4  # so many of so many looks must find the same
 _LOOK_SECONDS, _LATER_LOOK_SECONDS, _RAREST_LOOK_SECONDS = 0.15, 0.5, 5.0
@@ -100,7 +101,9 @@ def _is_new(head: Head, sight: Sight) -> bool:
 
 
 def _trouble_of(head: Head, sight: Sight) -> Trouble | None:
-    if head.veiled >= max(_VEILED, head.covered) or _has_marks(head.placement, sight):
+    is_dark = cut(sight.frame, head.placement.square(SPAN, 12), 12).mean() < _DARK
+    veiled = _VEILED_IN_THE_DARK if is_dark else _VEILED
+    if head.veiled >= max(veiled, head.covered) or _has_marks(head.placement, sight):
         return Trouble.VEILED
     return Trouble.COVERED if head.covered >= _COVERED else None
 

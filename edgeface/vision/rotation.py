@@ -2,28 +2,51 @@
 
 import cmath
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from edgeface.common.arrays import Image
+from edgeface.errors import EdgefaceError
 from edgeface.vision.face import Face
 from edgeface.vision.geometry import Placement, cut, shrunk, to_grey
 from edgeface.vision.heads import find_head
 
 ANGLES = (90, 270, 180, 45, 315, 135, 225)  # the likeliest first
 _SMALLEST_FACE_PIXELS = 48  # the picture is shrunk to this before it is turned
+_USUAL_FACE = 0.15  # of the shorter side: the smallest that is searched for, by default
+_CHECK_SECONDS = 1.0
 _SURE_HEAD, _SURE_FACE = 9.0, 6.0  # log-odds
 _LEANING = 25  # degrees by which a head may lean in a picture that is upright
 
 
-def find_turn(picture: Image, smallest: float, angles: Sequence[int] = ANGLES) -> int | None:
+def find_turn(picture: Image, smallest: float = 0, angles: Sequence[int] = ANGLES) -> int | None:
     """Degrees clockwise that bring the picture upright, if it has a face that needs them.
 
     It looks near each of the `angles`, for a face that is `smallest` pixels wide or more.
     """
+    return _turn_of_best_face(picture, smallest, angles) or None
+
+
+def checked_upright(
+    frames: Iterable[tuple[float, Image | None]], rotation: int
+) -> Iterator[tuple[float, Image | None]]:
+    """The same frames. Until an upright face shows, two turned ones in a row raise an error."""
+    due, was_turned = -math.inf, False
+    for t, frame in frames:
+        if frame is not None and t >= due:
+            turn = _turn_of_best_face(frame, 0, ANGLES)
+            if turn and was_turned:
+                raise EdgefaceError(rotation_advice(turn, rotation))
+            due, was_turned = math.inf if turn == 0 else t + _CHECK_SECONDS, bool(turn)
+        yield t, frame
+
+
+def _turn_of_best_face(picture: Image, smallest: float, angles: Sequence[int]) -> int | None:
+    """0 if that face is upright, and None if there is none."""
+    smallest = smallest or _USUAL_FACE * min(picture.shape[:2])
     shrink = max(smallest / _SMALLEST_FACE_PIXELS, 1)
-    grey, turn, to_beat = to_grey(shrunk(picture, shrink)), 0, _SURE_HEAD
+    grey, turn, to_beat = to_grey(shrunk(picture, shrink)), None, _SURE_HEAD
     for angle in (0, *angles):
         turned = _turned(grey, angle)
         if not (head := find_head(turned, smallest / shrink)) or head.confidence < to_beat:
@@ -32,7 +55,7 @@ def find_turn(picture: Image, smallest: float, angles: Sequence[int] = ANGLES) -
         if face.confidence >= _SURE_FACE:
             turn = round(angle - math.degrees(cmath.phase(face.placement.scale))) % 360
             to_beat = head.confidence
-    return turn if _LEANING < turn < 360 - _LEANING else None
+    return turn if turn is None or _LEANING < turn < 360 - _LEANING else 0
 
 
 def rotation_advice(turn: int, rotation: int) -> str:

@@ -11,10 +11,11 @@ from edgeface.demo import stage, story
 from edgeface.door import troubles
 from edgeface.door.limits import FAILURES_TO_PAUSE
 from edgeface.door.visit import Doubt, Trouble
+from edgeface.errors import EdgefaceError
 from edgeface.events import Prompt
 from edgeface.recognition.antispoof import AntiSpoof
 from edgeface.vision.finder import find_faces
-from edgeface.vision.rotation import find_turn, rotation_advice
+from edgeface.vision.rotation import checked_upright, find_turn, rotation_advice
 from rig.coverings import COVERINGS, covered
 from rig.dirt import dirty_lens
 from rig.playback import Playback
@@ -105,6 +106,16 @@ def test_a_tilted_camera_must_be_levelled():
     assert turn == pytest.approx(45, abs=10)
     assert "Level the camera" in rotation_advice(turn, 0)
     assert find_turn(standing(RESIDENT), 72) is None
+
+
+def test_enrolment_frames_stop_at_a_turned_face_and_pass_an_upright_one():
+    def frames(*pictures):
+        return list(checked_upright(enumerate(pictures), 90))
+
+    upright, turned = standing(RESIDENT), cv2.flip(standing(RESIDENT), 0)
+    assert len(frames(None, turned, upright, turned, turned)) == 5
+    with pytest.raises(EdgefaceError, match="rotation = 270"):
+        frames(porch(), turned, turned)
 
 
 def test_a_sideways_photo_just_after_an_opening_raises_no_alert(orl_model):
