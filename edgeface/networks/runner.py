@@ -13,7 +13,7 @@ import numpy as np
 from edgeface.common.arrays import Array, Image
 from edgeface.errors import InputError
 from edgeface.learned import learned
-from edgeface.networks.catalogue import MINIFASNET, MOBILEFACENET, SFACE
+from edgeface.networks.catalogue import MINIFASNET, MOBILEFACENET, SFACE, YUNET
 from edgeface.networks.files import sha256
 from edgeface.networks.layers import Layer, read_layers
 from edgeface.networks.ncnn_format import to_ncnn
@@ -38,7 +38,7 @@ def open_network(path: Path, side: int, role: str) -> tuple[Runner, int]:
     """
     digest = sha256(path)
     try:
-        if _CONVERTED.get(digest, side) != side:
+        if _CONVERTED.get(digest, side) != side or digest == YUNET.sha256:
             raise ValueError("it has another role")
         if (runner := _in_use.get(digest)) is None:
             if digest in _CONVERTED:
