@@ -62,7 +62,7 @@ def take_poses(
     detector: Detector,
     prompt: Callable[[Prompt], None],
     advise: Callable[[str], None],
-) -> list[Shot]:
+) -> PoseGuide:
     from edgeface.enrolment.poses import PoseGuide
 
     _follow_poses(frames, detector, guide := PoseGuide(), prompt, advise)
@@ -72,7 +72,7 @@ def take_poses(
             f"{LEAST_PICTURES}), so nothing was kept. Stand closer, in more light, and move slowly."
         )
     advise("That is all.")
-    return guide.shots
+    return guide
 
 
 def _follow_poses(
@@ -122,3 +122,15 @@ def fit_min_face(config: Config, shots: list[Shot]) -> list[str]:
         return []
     config.override(min_face=size)
     return [f"Faces are small at this door, so it now takes them from {size:.0%} of the picture."]
+
+
+def learn_mirror(config: Config, is_mirrored: bool | None) -> list[str]:
+    """A value in the config file is the owner's word, and stays."""
+    was_mirrored = bool(config.current().settings.camera.mirrored)
+    if is_mirrored in (None, was_mirrored) or "mirrored" in config.file.table("camera"):
+        return []
+    config.override(mirrored=is_mirrored)
+    return [
+        f"By those turns, this camera's picture is {'' if is_mirrored else 'not '}mirrored. If "
+        "left and right were mixed up, enrol again, or set camera.mirrored in the config."
+    ]

@@ -17,7 +17,7 @@ from edgeface.common.names import check_name, name_key
 from edgeface.common.text import counted
 from edgeface.control.channel import Message
 from edgeface.control.jobs import Job
-from edgeface.enrolment.camera import Camera, fit_min_face, take_poses
+from edgeface.enrolment.camera import Camera, fit_min_face, learn_mirror, take_poses
 from edgeface.enrolment.outcome import PhotoVerdict, RefusedFacesError
 from edgeface.errors import EdgefaceError, InputError
 from edgeface.rules import decisions
@@ -82,15 +82,17 @@ class Enroller:
         # The camera goes back only when the door knows the face, or it would take them for a
         # stranger meanwhile, and keep their picture as one.
         with camera.borrow() as frames, draft_folder(self._paths.state) as folder:
-            shots = take_poses(frames, self._reader.detector, camera.prompt, self._job.step)
-            for number, shot in enumerate(shots, 1):
+            guide = take_poses(frames, self._reader.detector, camera.prompt, self._job.step)
+            for number, shot in enumerate(guide.shots, 1):
                 (folder / f"pose-{number:02}.jpg").write_bytes(encode(shot.picture))
             try:
                 done = self.from_files(sorted(folder.iterdir()), "the camera", one_burst=True)
             except RefusedFacesError as error:
                 error.args = (str(error).replace(f"{folder}/", ""),)  # which is about to go
                 raise
-        done["lines"] += fit_min_face(self._config, shots) if camera.is_the_doors else []
+        if camera.is_the_doors:
+            done["lines"] += fit_min_face(self._config, guide.shots)
+            done["lines"] += learn_mirror(self._config, guide.is_mirrored)
         return done
 
     def from_files(self, files: Sequence[Path], source: str, one_burst: bool = False) -> Message:

@@ -60,6 +60,15 @@ class PoseGuide:
         self._to_ask = list(POSES)
         self._asked_at = self._seen_at = -math.inf
         self._face: Face | None = None
+        self._first_turns: dict[int, Prompt] = {}
+        """For each side of the picture, 1 for its right: what was being asked at the first turn."""
+
+    @property
+    def is_mirrored(self) -> bool | None:
+        """Known only if they turned to each side when that was asked, and not before."""
+        asked = self._first_turns.get(1), self._first_turns.get(-1)
+        left, right = Prompt.TURN_LEFT, Prompt.TURN_RIGHT
+        return False if asked == (left, right) else True if asked == (right, left) else None
 
     @property
     def shots(self) -> list[Shot]:
@@ -81,7 +90,7 @@ class PoseGuide:
         if t - self._seen_at > GONE_SECONDS or not same_place(self._face, faces[0]):
             # This may be someone else.
             self._shots, self._to_ask = {pose: [] for pose in POSES}, list(POSES)
-            self._asked_at = t
+            self._asked_at, self._first_turns = t, {}
         self._face, self._seen_at = faces[0], t
         self._consider(frame, t, faces[0])
         while self._to_ask and (
@@ -122,6 +131,9 @@ class PoseGuide:
         if max(abs(turn), abs(tilt)) < 1:
             return Prompt.LOOK_STRAIGHT
         if abs(turn) >= abs(tilt):
-            # Their left is the picture's right.
-            return Prompt.TURN_LEFT if turn > 0 else Prompt.TURN_RIGHT
+            self._first_turns.setdefault(side := 1 if turn > 0 else -1, self.prompt)
+            # Their left is the picture's right, unless they went the other way when it was asked.
+            went_left = (to for to, said in self._first_turns.items() if said == Prompt.TURN_LEFT)
+            left_side = next(went_left, 1)
+            return Prompt.TURN_LEFT if side == left_side else Prompt.TURN_RIGHT
         return Prompt.CHIN_UP if tilt > 0 else Prompt.CHIN_DOWN

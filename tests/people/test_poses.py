@@ -4,9 +4,12 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from edgeface.config.settings import load_config
 from edgeface.door.visit_camera import VisitCamera
+from edgeface.enrolment.camera import learn_mirror
 from edgeface.enrolment.poses import GONE_SECONDS, PICTURES_A_POSE, POSES, PoseGuide
 from edgeface.events import Event, Kind
+from tests.houses import House
 
 SHARP = np.random.default_rng(0).integers(0, 256, (120, 160, 3), np.uint8)
 
@@ -57,3 +60,35 @@ def test_a_visits_pictures_never_mix_two_people():
     assert camera.develop(refusal).one_face
     camera.watch(SHARP, 20, [face(left=0), face(left=90)])
     assert not camera.develop(refusal).one_face
+
+
+def mirror_learned(yaw_when_asked):
+    guide, t = PoseGuide(lambda face: face.sharpness), 0.0
+    while not guide.finished:
+        t += 0.5
+        pitch = {"chin_up": 12, "chin_down": -12}.get(guide.prompt, 0)
+        guide.see(SHARP, t, [face(yaw_when_asked.get(guide.prompt, 0) + t % 2, pitch)])
+    return guide.is_mirrored, t
+
+
+def test_a_mirrored_picture_is_learned_and_slows_nothing():
+    plain = mirror_learned({"turn_left": 18, "turn_right": -18})
+    mirrored = mirror_learned({"turn_left": -18, "turn_right": 18})
+    assert (plain[0], mirrored[0]) == (False, True) and plain[1] == mirrored[1]
+
+
+def test_turns_that_were_not_as_asked_say_nothing_of_a_mirror():
+    assert mirror_learned({})[0] is None
+    assert mirror_learned({"turn_left": -18, "turn_right": -18})[0] is None
+    assert mirror_learned({"look_straight": -18, "turn_right": 18})[0] is None
+
+
+def test_the_mirror_is_stored_unless_the_config_says(tmp_path):
+    house = House(tmp_path / "unset")
+    assert "is mirrored" in learn_mirror(load_config(house.config), True)[0]
+    assert learn_mirror(load_config(house.config), None) == []
+    assert load_config(house.config).settings.camera.mirrored is True
+    assert "not mirrored" in learn_mirror(load_config(house.config), False)[0]
+    house = House(tmp_path / "set", config="[camera]\nmirrored = false")
+    assert learn_mirror(load_config(house.config), True) == []
+    assert load_config(house.config).settings.camera.mirrored is False
