@@ -1,7 +1,9 @@
-"""Keeps the C library from holding on to memory that was freed."""
+"""Keeps the process from holding on to memory that it no longer needs."""
 
 import ctypes
+import mmap
 from contextlib import suppress
+from pathlib import Path
 
 _M_ARENA_MAX = -8
 
@@ -16,3 +18,18 @@ def return_memory() -> None:
     """Or glibc keeps what pictures and networks took, tens of MB, while the daemon runs."""
     with suppress(AttributeError):
         ctypes.CDLL(None).malloc_trim(0)
+    _release_compiler()
+
+
+def _release_compiler() -> None:
+    """Let go of the pages of LLVM's code, which is idle once the kernels have loaded.
+
+    They come back from its file if it is used again.
+    """
+    with suppress(OSError):  # not Linux
+        for mapping in Path("/proc/self/maps").read_text(errors="replace").splitlines():
+            span, rights, *_ = mapping.split()
+            if rights == "r-xp" and mapping.endswith("/libllvmlite.so"):
+                start, end = (int(address, 16) for address in span.split("-"))
+                size = ctypes.c_size_t(end - start)
+                ctypes.CDLL(None).madvise(ctypes.c_void_p(start), size, mmap.MADV_DONTNEED)
