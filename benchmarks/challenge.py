@@ -6,8 +6,10 @@ A turn is blended from pointing04's photographs at 15-degree steps, taken on ano
 the enrolment. Each visit follows two seconds of another room, so that it is challenged.
 """
 
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
+from random import Random
 from statistics import median
 
 import cv2
@@ -21,42 +23,48 @@ from edgeface.training.evaluation import Rate
 from rig.playback import Playback, answering
 
 PANS = ("+30", "+15", "+00", "-15", "-30")  # from their right to their left
-RECORDING_SECONDS = 45  # enough for every challenge that comes before a long pause
+TILTS = ("-15", "+00", "+15")  # from down to up
+RECORDING_SECONDS = 30  # enough for every challenge that comes before a long pause
 
 
 def main(data: Path, lbp_only: LbpOnlyOption = False, seeds: int = 4) -> None:
-    waits, residents, passed, recordings = [], 0, 0, 0
-    for household in households(data / "pointing04", lbp_only):
-        for person in household.names:
-            head = rendered_turn(data / "pointing04/visit" / person)
-            room = cv2.resize(clutter(data), head[0].shape[1::-1])
-            for number in range(seeds):
-                door = Playback(household.model, seed=residents)
-                door.play(staging.staged(room, answering(door, head, 45), FPS))
-                waits += [event.t - staging.EMPTY_SECONDS for event in door.of_kind("granted")]
-                residents += 1
-                door = Playback(household.model, seed=residents)
-                door.play(staging.staged(room, recording(head, number), FPS))
-                passed, recordings = passed + bool(door.of_kind("granted")), recordings + 1
-    rows = [
-        ["does as asked", f"{len(waits)} of {residents}", f"median {median(waits):.0f} s"],
-        ["a recording of turns", str(Rate(passed, recordings)), ""],
-    ]
-    print_table("Challenges", ["visitor", "opened", "wait"], rows)
+    rows = []
+    for style, is_spoken in {"spoken": True, "on the indicator": False}.items():
+        waits, passed = [], []
+        for household in households(data / "pointing04", lbp_only):
+            for person in household.names:
+                folder = data / "pointing04/visit" / person
+                head = rendered(folder, [f"tilt+00_pan{pan}" for pan in PANS])
+                nod = rendered(folder, [f"tilt{tilt}_pan+00" for tilt in TILTS])
+                room = cv2.resize(clutter(data), head[0].shape[1::-1])
+                for _ in range(seeds):
+                    options = {"seed": len(passed), "is_speaking": partial(bool, is_spoken)}
+                    door = Playback(household.model, **options)
+                    door.play(staging.staged(room, answering(door, head, 45, nod=nod), FPS))
+                    waits += [e.t - staging.EMPTY_SECONDS for e in door.of_kind("granted")]
+                    door = Playback(household.model, **options)
+                    moves = recording(head, nod if is_spoken else head, Random(-len(passed) - 1))
+                    passed.append(
+                        bool(door.play(staging.staged(room, moves, FPS)).of_kind("granted"))
+                    )
+        opened = f"{len(waits)} of {len(passed)}"
+        rows.append([style, opened, f"{median(waits):.1f} s", Rate(sum(passed), len(passed))])
+    print_table("Challenges", ["asked", "does as asked", "median wait", "a recording"], rows)
 
 
-def rendered_turn(folder: Path):
-    poses = [cv2.imread(str(folder / f"tilt+00_pan{pan}.jpg")) for pan in PANS]
+def rendered(folder: Path, names: list[str]):
+    poses = [cv2.imread(str(folder / f"{name}.jpg")) for name in names]
     frames = [each for one, other in pairwise(poses) for each in (one, *turn(one, other, 2))]
     return [*frames, poses[-1]]
 
 
-def recording(head, number: int):
-    """It holds still for 3 to 6 seconds between turns, to one side or to each in turn."""
-    middle, frames = len(head) // 2, []
+def recording(head, nod, random: Random):
+    """It holds still between moves: for 2 s if it expects a voice, and otherwise for 3 to 6."""
+    frames = []
     while len(frames) < RECORDING_SECONDS * FPS:
-        frames += [head[middle]] * (3 + number % 4) * FPS + head[middle:] + head[:middle:-1]
-        head = head[::-1] if number % 2 else head
+        poses = random.choice([head, nod])[:: random.choice([1, -1])]
+        middle, hold = len(poses) // 2, random.randint(3, 6) if nod is head else 2
+        frames += [poses[middle]] * hold * FPS + poses[middle:] + poses[:middle:-1]
     return frames
 
 

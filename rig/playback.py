@@ -66,17 +66,25 @@ class Playback(Drivers):
         pass
 
 
-def answering(door: Playback, turn: list[np.ndarray], seconds: float = 30, react: float = 0.6):
+def answering(door: Playback, turn: list, seconds: float = 30, react: float = 0.6, nod: list = ()):
     """A visitor who does as the door says, until it opens.
 
     `turn` is one turn of their head, from their right to their left, with the front in the middle.
+    `nod` is likewise from down to up.
     """
-    middle = at = len(turn) // 2
-    goals = {"turn_left": len(turn) - 1, "turn_right": 0}
+    moves = {
+        "turn_left": (turn, 1),
+        "turn_right": (turn, -1),
+        "chin_up": (nod, 1),
+        "chin_down": (nod, -1),
+    }
     heard: list[str | None] = [None] * round(react * door._fps)
+    poses, at = turn, 0
     for _ in range(round(seconds * door._fps)):
         if door.of_kind("granted"):
             return
         heard.append(door.prompt)
-        at += np.sign(goals.get(heard.pop(0), middle) - at)
-        yield turn[at]
+        wanted, way = moves.get(heard.pop(0), (poses, 0))
+        poses = wanted if at == 0 else poses
+        at += np.sign((way * (len(poses) // 2) if poses is wanted else 0) - at)
+        yield poses[len(poses) // 2 + at]

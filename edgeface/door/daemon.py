@@ -333,6 +333,7 @@ class Daemon:
             on_request=self.settings.on_request and self._live,  # nobody can press in a replay
             lamp=self.lamp if self.settings.lamp else None,
             is_trial=is_file and self.simulated,
+            is_mirrored=lambda: bool(self.settings.camera.mirrored),
             rotation=lambda: self.settings.camera.rotation,
         )
 

@@ -50,6 +50,7 @@ class Shot(NamedTuple):
     is_dark: bool = False
     """The porch is dark enough for the lamp test."""
 
+    is_lamp_trusted: bool = True
     is_lamplit: bool = False
     recording: Recording | None = None
     """The frames of a lamp test that has just ended."""
@@ -130,6 +131,8 @@ class Evidence:
         self._began = min(self._began, moment.t)
         self._has_met_lamp |= shot.is_lamplit
         self._screen.note_darkness(shot.is_dark)
+        if not shot.is_lamp_trusted and self._screen.may_test_lamp:
+            self._screen.note_lamp_failure(LampFailure.DISTRUSTED)
         lamp_result = self._judge_lamp_test(shot.recording, shot) if shot.recording else None
         if not flaw(face := moment.sighting.face):
             if self._verification.update(recognition, shot.frame, moment, shot.stretch):

@@ -35,7 +35,8 @@ _FIRST_CHECK_SECONDS, _CHECK_SECONDS, _DARK_CHECK_SECONDS = 0.5, 900.0, 3600.0
 _SHOWS_CLEARLY = 0.08  # log ratio; the lamp's light on a face is several times that on the porch
 _DARK_BY_CHECK_SECONDS = _DARK_CHECK_SECONDS + 60
 
-OUT_OF_TIME_TO_BE_WARY, _WARY_SECONDS = 2, 6 * 3600.0
+# Tests in a row that were out of time: a flickering screen must not be free to try all night.
+OUT_OF_TIME_TO_BE_WARY, OUT_OF_TIME_TO_GIVE_UP = 2, 5
 
 
 @dataclass
@@ -64,13 +65,17 @@ class Lighting:
         self._check_due = math.nan
         self._lit_until = self._reported_dark_at = self._nobody_at = -math.inf
         self._awaits_face = self._has_seen_light = False
-        self._out_of_time: deque[float] = deque(maxlen=OUT_OF_TIME_TO_BE_WARY)
-        self._times_unseen = 0
+        self._out_of_time = self._times_unseen = 0
         self._events: list[Event] = []
 
     @property
     def is_testing(self) -> bool:
         return self._test is not None
+
+    @property
+    def is_trusted(self) -> bool:
+        """Whether a lamp test may still let anybody in."""
+        return self._out_of_time < OUT_OF_TIME_TO_GIVE_UP
 
     def is_testing_on(self, track: int) -> bool:
         return track in self._finished or bool(self._test and self._test.track == track)
@@ -118,8 +123,7 @@ class Lighting:
     def begin_test(self, track: int, face: Placement, t: float) -> None:
         if not (lamp := self._lamp) or self._test:
             return
-        is_wary = len(self._out_of_time) == OUT_OF_TIME_TO_BE_WARY
-        is_wary = is_wary and t - self._out_of_time[0] < _WARY_SECONDS
+        is_wary = self._out_of_time >= OUT_OF_TIME_TO_BE_WARY
         # The camera may have yet to show the lamp's last switching, which is no part of the test.
         steady_from = max(t, lamp.last.t + self._delay.most)
         start = max(t, steady_from - self._delay.least, lamp.last.t + SHORTEST_HOLD_SECONDS / 2)
@@ -137,14 +141,18 @@ class Lighting:
         """How a test ended: with the delay that it showed, or with why it failed."""
         if isinstance(result, Delay):
             self._delay = widened(result)
-            self._out_of_time.clear()
+            self._out_of_time = 0
             self._note_light(True, t)
             return
         self._check_due = t  # the delay, or the light, may no longer be as it was measured
         if result == LampFailure.OUT_OF_TIME:
-            self._out_of_time.append(t)
+            self._out_of_time += 1
         elif result == LampFailure.NO_LIGHT and self.porch.is_dim:
             self._note_light(False, t)
+
+    def note_answered_challenge(self) -> None:
+        self._out_of_time = 0
+        self.porch.forget_darkness()
 
     def stop(self) -> None:
         """Every visit has ended."""

@@ -10,11 +10,6 @@ FAILURES_TO_PAUSE = 5  # tries,
 FAILURE_SECONDS = 120.0  # within this long
 PAUSE_SECONDS = 30.0
 
-TURNS = (2, 3, 4)  # of a challenge, by how many have failed
-FAILED_CHALLENGES_TO_ALERT = 2  # from then on each earns a pause, twice as long as the last
-LONGEST_PAUSE_SECONDS = 3600.0
-FAILED_CHALLENGE_SECONDS = 6 * 3600.0  # without another, after which they are forgotten
-
 FREE_OPENINGS = 2  # for someone who is never out of sight for AWAY_SECONDS
 AWAY_SECONDS = 60.0
 LEAVING_SECONDS = 12.0  # after the door was worked from inside, whoever is seen has just left
@@ -38,35 +33,6 @@ class Failures:
 
     def clear(self) -> None:
         self._times = []
-
-
-class FailedChallenges:
-    """They pause only challenges: a resident who needs none still gets in."""
-
-    def __init__(self) -> None:
-        self.paused_until = self._last = -math.inf
-        self._count = 0
-
-    def turns(self, t: float) -> int:
-        return TURNS[min(self._recent(t), len(TURNS) - 1)]
-
-    def add(self, resembled: str | None, t: float) -> list[Event]:
-        self._count, self._last = self._recent(t) + 1, t
-        if (doublings := self._count - FAILED_CHALLENGES_TO_ALERT) < 0:
-            return []
-        pause = min(PAUSE_SECONDS * 2 ** min(doublings, 16), LONGEST_PAUSE_SECONDS)
-        self.paused_until = t + pause
-        detail = f"{self._count} challenges have failed. There is no other for {pause:.0f} s."
-        return [
-            Event(kind, t, reason=Cause.CHALLENGES_FAILED, resembled=resembled, detail=detail)
-            for kind in (Kind.PAUSED, Kind.ALERT)
-        ]
-
-    def clear(self) -> None:
-        self._count = 0
-
-    def _recent(self, t: float) -> int:
-        return self._count if t - self._last < FAILED_CHALLENGE_SECONDS else 0
 
 
 @dataclass

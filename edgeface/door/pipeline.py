@@ -17,11 +17,13 @@ from edgeface.common.arrays import Image
 from edgeface.common.heap import return_memory
 from edgeface.config.recognition import RecognitionSettings
 from edgeface.door.evidence import Evidence, Examination, Findings, Shot
+from edgeface.door.failed_challenges import load_failed_challenges, save_failed_challenges
 from edgeface.door.lamp import Lamp
 from edgeface.door.lighting import LAMP_TROUBLE, Lighting
 from edgeface.door.limits import VerifierBudget
 from edgeface.door.memory import Memory
 from edgeface.door.policy import Policy
+from edgeface.door.prompter import MIRROR_ADVICE, Prompter
 from edgeface.door.scenes import Scenes, scene_advice
 from edgeface.door.troubles import STUCK_SECONDS, Troubles
 from edgeface.door.visit import Observation
@@ -68,6 +70,7 @@ class Pipeline:
         is_trial: bool = False,
         rotation: Callable[[], int] = lambda: 0,
         is_speaking: Callable[[], bool] = lambda: False,
+        is_mirrored: Callable[[], bool] = lambda: False,
     ) -> None:
         """`refusal` gives the reason, if any, why a resident may not come in just now.
 
@@ -77,7 +80,10 @@ class Pipeline:
         cv2.setNumThreads(1)  # on pictures this small, more threads only spin
         self.faces: list[Face] = []
         random = SystemRandom() if seed is None else Random(seed)
-        self._policy = Policy(refusal, random, can_prompt=can_prompt, on_request=on_request)
+        self._failed_file = memory / "challenges.json" if memory else None
+        self._failed = load_failed_challenges(self._failed_file)
+        self._prompter = Prompter(random, self._failed, is_speaking, is_mirrored)
+        self._policy = Policy(refusal, self._prompter, can_prompt=can_prompt, on_request=on_request)
         self._memory = Memory(memory, refusal) if memory else None
         self._scenes = Scenes()
         if memory and (kept := self._memory):
@@ -117,7 +123,7 @@ class Pipeline:
         places = {visitor.track: visitor.sighting.face.placement for visitor in visitors}
         events += lighting.update(frame, t, places)
         observations = [self._observe(visitor, min(frame.shape[:2]), t) for visitor in visitors]
-        events += self._with_trial_note(self._policy.update(observations, t))
+        events += self._after_deciding(self._policy.update(observations, t), t)
         for visitor, seen in zip(visitors, observations, strict=True):
             self._follow_up(visitor, seen, frame, t)
         if faces and not any(self._is_deciding(seen, t) for seen in observations):
@@ -131,7 +137,7 @@ class Pipeline:
         """End every visit, as when the source ends or the camera is lost."""
         self._take_notices()
         self._forget()
-        return self._with_trial_note(self._policy.finish(t))
+        return self._after_deciding(self._policy.finish(t), t)
 
     def notice(self, event: Event) -> None:
         """Tell it what the lock, the switches or the daemon did."""
@@ -169,8 +175,9 @@ class Pipeline:
         """What the owner should know about the view and the lamp."""
         view, has_lamp = self._scenes.last_view, self._examination.has_lamp
         advice = scene_advice(view, has_lamp) if view else None
+        mirror = MIRROR_ADVICE if self._prompter.suspects_mirror else None
         lamp = LAMP_TROUBLE if self._lighting.has_trouble else None
-        return self._troubles.notices + list(filter(None, [advice, lamp]))
+        return self._troubles.notices + list(filter(None, [advice, lamp, mirror]))
 
     @property
     def scene_changed(self) -> bool:
@@ -185,7 +192,11 @@ class Pipeline:
     def _is_deciding(self, seen: Observation, t: float) -> bool:
         return seen.near and self._policy.is_deciding(self._policy.visit(seen.visitor, t), t)
 
-    def _with_trial_note(self, events: list[Event]) -> list[Event]:
+    def _after_deciding(self, events: list[Event], t: float) -> list[Event]:
+        """Keeps the count of failed challenges, and says if the screen check was skipped."""
+        if self._failed.has_changed and self._failed_file:
+            self._failed.has_changed = False
+            self._later(save_failed_challenges, self._failed_file, self._failed.as_json(t))
         if not self._examination.skips_screen_check:
             return events
         return [
@@ -220,7 +231,7 @@ class Pipeline:
         # The lamp changes the scene, so a frame without it is the better one to know it by.
         view = (found.unlit.small, found.unlit.head) if found.unlit else (frame, face.placement)
         if visit.answered == (seen.track, t):
-            self._lighting.porch.forget_darkness()
+            self._lighting.note_answered_challenge()
             self._later(self._scenes.vouch, *view, t, Cause.CHALLENGE)
         elif visit.granted_at == t and found.has_passed_lamp_test:
             self._later(self._scenes.vouch, *view, t, Cause.LAMP_TEST)
@@ -240,8 +251,9 @@ class Pipeline:
                 frame,
                 visitor.track,
                 tuple(visitor.trail),
-                held_yaw=visit.challenge.centre if visit.challenge else None,
+                held_yaw=visit.challenge.held_yaw if visit.challenge else None,
                 is_dark=lighting.porch.is_dark(t),
+                is_lamp_trusted=lighting.is_trusted,
                 is_lamplit=lighting.is_lit(t),
                 recording=lighting.take_recording(visitor.track),
             )

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from random import Random
 
 from edgeface.door.challenge import Outcome
 from edgeface.door.limits import Failures, Openings
@@ -31,7 +30,7 @@ class Policy:
     def __init__(
         self,
         refusal: Callable[[str], str | None],
-        random: Random,
+        prompter: Prompter,
         *,
         can_prompt: bool = True,
         on_request: bool = False,
@@ -39,7 +38,7 @@ class Policy:
         """`refusal` gives the reason, if any, why a resident may not come in just now."""
         self._refusal, self._on_request = refusal, on_request
         self._visits: dict[int, Visit] = {}
-        self._failures, self._prompter = Failures(), Prompter(random)
+        self._failures, self._prompter = Failures(), prompter
         self._openings = Openings(can_prompt)
         self._requested_at = self._background_at = -math.inf
         self._hold_was_used = False
@@ -250,5 +249,7 @@ class Policy:
         events = self._prompter.abandon(visit, t)
         if not visit.denials or (visit.person and not visit.round):
             events = visit.deny(t) + events
-        counts = reason in _FAILURES and not visit.failed_tries
+        # Where only a challenge could have opened, its own count is the limit, and spares others.
+        is_challenges = visit.doubt not in (None, Doubt.NETWORK) and visit.challenges_failed
+        counts = reason in _FAILURES and not (visit.failed_tries or is_challenges)
         return events + (self._failures.add(t) if counts else [])

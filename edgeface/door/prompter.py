@@ -1,24 +1,42 @@
-"""Everything that the door asks of its visitors, who all share one indicator. Pure."""
+"""Everything that the door asks of its visitors, who all share one voice and indicator. Pure."""
 
 import math
+from collections.abc import Callable
 from random import Random
 
-from edgeface.door.challenge import Challenge, Outcome
-from edgeface.door.limits import FailedChallenges
+from edgeface.door.challenge import SIGNALLED, SPOKEN, SPOKEN_TURNS, Challenge, Outcome
+from edgeface.door.failed_challenges import FailedChallenges
 from edgeface.door.visit import Observation, Visit
-from edgeface.events import Denial, Event, Kind, Prompt
+from edgeface.events import Cause, Denial, Event, Kind, Prompt
 
-CHALLENGES_A_VISIT = 3  # together they pass a recording one time in 23
+CHALLENGES_A_VISIT = 3
+BACKWARDS_TO_SUSPECT_A_MIRROR = 2  # challenges in a row
+MIRROR_ADVICE = (
+    "Residents keep turning the other way when the door asks for left or right. If its picture is "
+    "mirrored, or no longer is, enrol someone at the camera, or set camera.mirrored in the config."
+)
 HEED_SECONDS = 1.5  # to take in a prompt or a refusal, before the next
 _BEFORE_A_CHALLENGE = (Prompt.MORE_LIGHT, Prompt.STEP_BACK, Prompt.UNCOVER_FACE)  # may end a doubt
 
 
 class Prompter:
-    def __init__(self, random: Random) -> None:
-        self._random = random
-        self._failed = FailedChallenges()
+    def __init__(
+        self,
+        random: Random,
+        failed: FailedChallenges,
+        is_speaking: Callable[[], bool] = lambda: False,
+        is_mirrored: Callable[[], bool] = lambda: False,
+    ) -> None:
+        self._random, self._failed = random, failed
+        self._is_speaking, self._is_mirrored = is_speaking, is_mirrored
+        self._turned_backwards, self._was_mirrored = 0, False
         self._advised_at = -math.inf
         self._challenged: Visit | None = None
+
+    @property
+    def suspects_mirror(self) -> bool:
+        is_unchanged = self._was_mirrored == self._is_mirrored()
+        return is_unchanged and self._turned_backwards >= BACKWARDS_TO_SUSPECT_A_MIRROR
 
     def advise(self, visit: Visit, prompt: Prompt, t: float) -> list[Event]:
         """Once a try, and never so as to cut other advice short, or a challenge."""
@@ -34,8 +52,9 @@ class Prompter:
         if visit.challenges_failed >= CHALLENGES_A_VISIT:
             visit.settle()
             return visit.deny(t, Denial.NOT_LIVE)
-        if t < self._failed.paused_until:
-            visit.settle(look_again_at=self._failed.paused_until)
+        assert seen.person
+        if t < (paused_until := self._failed.paused_until(seen.person)):
+            visit.settle(look_again_at=paused_until)
             return visit.deny(t, Denial.PAUSED)
         if t - visit.failed_at < HEED_SECONDS or self._is_busy():
             return []
@@ -45,7 +64,10 @@ class Prompter:
             if t - self._advised_at < HEED_SECONDS:
                 return []
         self._challenged = visit
-        visit.challenge = Challenge(self._random, self._failed.turns(t), t)
+        spoken = SPOKEN_TURNS if visit.has_missed_nod else SPOKEN
+        style = spoken if self._is_speaking() else SIGNALLED
+        failures = self._failed.count(seen.person, t)
+        visit.challenge = Challenge(self._random, style, failures, self._is_mirrored(), t)
         visit.challenged, visit.doubt = seen.person, seen.doubt
         return [Event(Kind.PROMPT, t, reason=visit.challenge.prompt)]
 
@@ -53,19 +75,24 @@ class Prompter:
         self, visit: Visit, seen: Observation, t: float
     ) -> tuple[Outcome | None, list[Event]]:
         """Take the visit's challenge one frame on. It is over once there is an outcome."""
-        assert visit.challenge
-        before = visit.challenge.prompt
+        challenge = visit.challenge
+        assert challenge and visit.challenged
+        if challenge.style.is_spoken and not self._is_speaking():
+            visit.challenge = None  # they could not hear it, so the indicator begins another
+            return None, []
+        before = challenge.prompt
         turned_at = seen.turned_at if visit.person == visit.challenged else -math.inf
-        if not (outcome := visit.challenge.update(seen.yaw, seen.track, turned_at, t)):
-            return None, _changed_prompt(visit.challenge, before, t)
-        visit.challenge = None
+        if not (outcome := challenge.update(seen.head, seen.track, turned_at, t)):
+            return None, _changed_prompt(challenge, before, t)
+        visit.challenge, events = None, []
+        visit.has_missed_nod |= outcome == Outcome.UNANSWERED and challenge.is_asking_for_nod
         if outcome == Outcome.ANSWERED:
-            self._failed.clear()
+            self._failed.note_answer(visit.challenged, t)
             visit.answered = seen.track, t
         elif visit.doubt:
             events = self._fail(visit, outcome, t)
-            return outcome, visit.deny(t, Denial.NOT_LIVE) + events
-        return outcome, []
+            events = visit.deny(t, Denial.NOT_LIVE) + events
+        return outcome, events + self._note_turns(challenge, t)
 
     def call_back(self, t: float) -> list[Event]:
         """After each frame, for a challenged face that was not in it."""
@@ -85,7 +112,19 @@ class Prompter:
     def _fail(self, visit: Visit, outcome: Outcome, t: float) -> list[Event]:
         visit.challenges_failed += 1
         visit.failure, visit.failed_at = outcome, t
+        assert visit.challenged
         return self._failed.add(visit.challenged, t)
+
+    def _note_turns(self, challenge: Challenge, t: float) -> list[Event]:
+        """The owner is only told. A door that swapped sides by itself could be taught to."""
+        if challenge.turned_as_asked or self._was_mirrored != self._is_mirrored():
+            self._turned_backwards, self._was_mirrored = 0, self._is_mirrored()
+        if challenge.turned_as_asked or not challenge.turned_the_other_way:
+            return []
+        self._turned_backwards += 1
+        if self._turned_backwards != BACKWARDS_TO_SUSPECT_A_MIRROR:
+            return []
+        return [Event(Kind.ALERT, t, reason=Cause.MIRRORED, detail=MIRROR_ADVICE)]
 
     def _say(self, visit: Visit, prompt: Prompt, t: float) -> list[Event]:
         visit.advice.add(prompt)

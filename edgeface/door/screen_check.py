@@ -82,7 +82,7 @@ class ScreenCheck:
 
     def doubt(self, t: float) -> Doubt | LampFailure | None:
         """Why only a challenge will do, once that is clear."""
-        has_looked_enough = len(self._found) > 2 * SCENE_CHECKS
+        has_looked_enough = len(self._found) >= 2 * SCENE_CHECKS
         if has_looked_enough and not self._is_uncontradicted():
             return _DOUBTS.get(self._found[-1], Doubt.SCENE)
         if self._unlit_doubt:

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from edgeface.door.challenge import Challenge, Outcome
+from edgeface.door.challenge import Challenge, Head, Outcome
 from edgeface.events import Denial, Event, Kind, Prompt
 
 EVIDENCE_SECONDS = 4.0  # older evidence opens nothing
@@ -34,6 +34,7 @@ class LampFailure(StrEnum):
 
     NO_LIGHT = "The lamp's light did not show on the face."
     OUT_OF_TIME = "The light on the face did not keep time with the lamp."
+    DISTRUSTED = "Too many lamp tests have been out of time."
     FLAT = "The lamp lit the background as much as the face, as it does on a print or a screen."
     NO_FACE = "The lamp's light came back as a glare or a haze, and not as a face."
     ANOTHER_FACE = "The face that the lamp lit was not recognised as this resident's."
@@ -89,12 +90,18 @@ class Observation:
     scores: dict[str, float] = field(default_factory=dict)
 
     yaw: float = 0.0
+    pitch: float = 0.0
+    height: float = 0.5
     light: float = 128.0
     size: float = 0.3
     hindrance: Prompt | None = None
     """What would make the face easier to see."""
 
     trouble: Trouble | None = None
+
+    @property
+    def head(self) -> Head:
+        return Head(self.yaw, self.pitch, self.height, self.size)
 
     @property
     def is_facing(self) -> bool:
@@ -111,7 +118,7 @@ class Visit:
         self.denials: set[str] = set()
         self.all_advice: set[Prompt] = set()
         self.granted_at = self.failed_at = -math.inf
-        self.was_admitted = False
+        self.was_admitted = self.has_missed_nod = False
         self._facing_seconds = 0.0
         self._was_near = False
         self.round = -1

@@ -70,6 +70,8 @@ class Visitor:
             has_bad_score=found.has_bad_score,
             scores=found.scores,
             yaw=face.yaw,
+            pitch=face.pitch,
+            height=-face.placement.centre.imag * size / face.placement.width,
             light=light,
             size=size,
             hindrance=hindrance,

@@ -3,12 +3,15 @@
 from dataclasses import replace
 from random import Random
 
+from edgeface.door.failed_challenges import FailedChallenges
 from edgeface.door.policy import ABSENCE_SECONDS, Policy
+from edgeface.door.prompter import Prompter
 from edgeface.door.visit import Observation
 from edgeface.events import Event
 
 FPS = 10
 YAWS = {"turn_left": 20.0, "turn_right": -20.0}
+PITCHES = {"chin_up": 10.0, "chin_down": -10.0}
 
 
 def face(person=None, live=True, visitor=1, track=None, near=True, **more):
@@ -18,8 +21,11 @@ def face(person=None, live=True, visitor=1, track=None, near=True, **more):
 
 
 class Door:
-    def __init__(self, refusal=lambda _: None, seed=0, **options):
-        self.policy = Policy(refusal, Random(seed), **options)
+    def __init__(self, refusal=lambda _: None, seed=0, speaks=False, mirrored=False, **options):
+        self.speaks, self.mirrored, self.failed = speaks, mirrored, FailedChallenges()
+        asking = lambda: self.speaks, lambda: self.mirrored
+        self.prompter = Prompter(Random(seed), self.failed, *asking)
+        self.policy = Policy(refusal, self.prompter, **options)
         self.t, self.events = 1000.0, []
 
     def frames(self, count, *faces):
@@ -46,7 +52,8 @@ class Door:
             heard = [e.reason for e in self.of_kind("prompt") if e.t <= self.t - 0.5]
             yaw = yaws.get(heard[-1], 0.0) if heard else 0.0
             turned_at = self.t if yaw and solid else turned_at
-            self.frames(1, replace(seen, yaw=seen.yaw + yaw, turned_at=turned_at))
+            pitch = PITCHES.get(heard[-1], 0.0) if heard and yaws else 0.0
+            self.frames(1, replace(seen, yaw=seen.yaw + yaw, pitch=pitch, turned_at=turned_at))
             if len(self.decisions) > decided:
                 break
         return self

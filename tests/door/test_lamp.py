@@ -229,7 +229,7 @@ def test_the_difference_picture_recognises_someone_whom_side_light_hid(orl_model
     assert play(door_with_lamp(orl_model), day, stranger).decisions == [("denied", "unknown")]
 
 
-def test_after_two_tests_out_of_time_the_next_is_longer(orl_model):
+def test_tests_that_are_out_of_time_grow_longer_and_then_stop(orl_model):
     def flickering():
         frames = small(before(0, [standing(FRONT)] * 45))
         return (lamp.real(f, other=0.5 + 0.5 * (n % 6 < 3), lamp=0) for n, f in enumerate(frames))
@@ -243,9 +243,9 @@ def test_after_two_tests_out_of_time_the_next_is_longer(orl_model):
             lamp_test, "delay_if_in_time", lambda *a: lengths.append(len(a[3])) or judge(*a)
         )
         door = play(
-            door_with_lamp(orl_model), *(part() for _ in range(3) for part in (dark, flickering))
+            door_with_lamp(orl_model), *(part() for _ in range(6) for part in (dark, flickering))
         )
-    assert lengths == [4, 4, 6] and not door.of_kind("granted")
+    assert lengths == [4, 4, 6, 6, 6] and not door.of_kind("granted")
 
 
 @pytest.mark.parametrize("comes", [True, False])

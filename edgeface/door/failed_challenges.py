@@ -1,0 +1,120 @@
+"""Failed challenges, counted against the resident whom the face resembled, and their file.
+
+They make that resident's next challenges longer, and pause them. Nobody else is affected, and a
+resident who needs no challenge still gets in.
+"""
+
+import hashlib
+import json
+import logging
+import math
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from edgeface.common.files import private_folder, write_private
+from edgeface.events import Cause, Event, Kind
+
+VERSION = 1
+REMEMBERED_SECONDS = 7 * 24 * 3600.0
+OWN_FAILURE_SECONDS = 120.0  # a failure this shortly before an answer was the resident's own
+FAILURES_TO_ALERT = 2  # in a row; from then on each earns a pause, twice as long as the last
+FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 30.0, 3600.0
+_NEW_RUN_SECONDS = 6 * 3600.0  # without a failure, after which the pauses start short again
+_MOST_KEPT = 16  # for one resident; no challenge grows longer after so many
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Record:
+    times: list[float] = field(default_factory=list)
+    in_a_row: int = 0
+
+    @property
+    def pause(self) -> float:
+        doublings = min(self.in_a_row - FAILURES_TO_ALERT, 16)
+        return (
+            0 if doublings < 0 else min(FIRST_PAUSE_SECONDS * 2**doublings, LONGEST_PAUSE_SECONDS)
+        )
+
+
+class FailedChallenges:
+    """Pure. Times are the pipeline's, and are negative for what happened before it started."""
+
+    def __init__(self, records: dict[str, _Record] | None = None) -> None:
+        self.has_changed = False
+        self._records = records or {}
+
+    def count(self, person: str, t: float) -> int:
+        return sum(t - when < REMEMBERED_SECONDS for when in self._record(person).times)
+
+    def paused_until(self, person: str) -> float:
+        record = self._record(person)
+        return record.times[-1] + record.pause if record.times and record.pause else -math.inf
+
+    def add(self, person: str, t: float) -> list[Event]:
+        record = self._record(person)
+        goes_on = record.times and t - record.times[-1] < _NEW_RUN_SECONDS
+        record = _Record([*record.times, t][-_MOST_KEPT:], record.in_a_row + 1 if goes_on else 1)
+        self._records[_key(person)], self.has_changed = record, True
+        if not record.pause:
+            return []
+        detail = (
+            f"{record.in_a_row} challenges have failed. "
+            f"This face gets no other for {record.pause:.0f} s."
+        )
+        return [
+            Event(kind, t, reason=Cause.CHALLENGES_FAILED, resembled=person, detail=detail)
+            for kind in (Kind.PAUSED, Kind.ALERT)
+        ]
+
+    def note_answer(self, person: str, t: float) -> None:
+        """Older failures stay, or each homecoming would give a recording its best odds again."""
+        if times := self._record(person).times:
+            older = [when for when in times if t - when > OWN_FAILURE_SECONDS]
+            self._records[_key(person)], self.has_changed = _Record(older), True
+
+    def as_json(self, t: float) -> str:
+        """With the clock's times, as those of the next pipeline begin again at zero."""
+        offset, people = time.time() - t, {}
+        for key, record in self._records.items():
+            if times := [when + offset for when in record.times if t - when < REMEMBERED_SECONDS]:
+                people[key] = {"times": times, "in_a_row": record.in_a_row}
+        return json.dumps({"version": VERSION, "people": people})
+
+    def _record(self, person: str) -> _Record:
+        return self._records.get(_key(person), _Record())
+
+
+def _key(person: str) -> str:
+    """So that the file holds no name, not even of someone who was erased."""
+    return hashlib.sha256(person.encode(errors="replace")).hexdigest()[:16]
+
+
+def save_failed_challenges(path: Path, text: str) -> None:
+    try:
+        write_private(private_folder(path.parent) / path.name, text.encode())
+    except OSError as error:  # a full disk must not keep anyone out
+        log.warning("The count of failed challenges could not be kept: %s", error)
+
+
+def load_failed_challenges(path: Path | None) -> FailedChallenges:
+    """A failure that the clock puts in the future counts as having just happened."""
+    if not path:
+        return FailedChallenges()
+    try:
+        stored, now = json.loads(path.read_bytes()), time.time()
+        if stored["version"] != VERSION:
+            raise ValueError(f"it is of version {stored['version']}")
+        return FailedChallenges(
+            {
+                key: _Record([min(when - now, 0) for when in each["times"]], int(each["in_a_row"]))
+                for key, each in stored["people"].items()
+            }
+        )
+    except FileNotFoundError:
+        pass
+    except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
+        log.warning("%s cannot be read, so failed challenges are counted afresh: %s", path, error)
+    return FailedChallenges()
