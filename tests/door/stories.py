@@ -47,9 +47,9 @@ class Door:
 
     def obey(self, seen, seconds=45, yaws=YAWS, solid=True):
         """Do as the prompts say, half a second later, until there is a decision."""
-        decided, turned_at = len(self.decisions), -1e9
+        decided, turned_at, came = len(self.decisions), -1e9, self.t
         for _ in range(seconds * FPS):
-            heard = [e.reason for e in self.of_kind("prompt") if e.t <= self.t - 0.5]
+            heard = [e.reason for e in self.of_kind("prompt") if came - 1 <= e.t <= self.t - 0.5]
             yaw = yaws.get(heard[-1], 0.0) if heard else 0.0
             turned_at = self.t if yaw and solid else turned_at
             pitch = PITCHES.get(heard[-1], 0.0) if heard and yaws else 0.0
