@@ -14,7 +14,9 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 
@@ -165,8 +167,8 @@ def beside_a_daemon(work: Path) -> dict[str, tuple[float, float]]:
     }
 
 
-def over_a_broker(work: Path) -> float:
-    """Seconds from the start of `revoke` until it has the other door's confirmation."""
+def over_a_broker(work: Path) -> list[float]:
+    """Seconds from the start of each revocation until it has the other door's confirmation."""
     with ExitStack() as held:
         broker, doors = held.enter_context(closing(Broker(work))), {}
         for name in ("one", "two"):
@@ -184,9 +186,14 @@ def over_a_broker(work: Path) -> float:
             door.start()
         run("sync", "one", "two")
         wait_until(lambda: "Confirmed by two" in doors["one"].command("revoke", "s18"))
-        seconds, _ = run("revoke", "s28", "--config", doors["one"].config)
-        assert Owner(load_config(doors["two"].config)).person("s28").rule.revoked
-        return seconds
+        one, two = (Owner(load_config(door.config)) for door in doors.values())
+
+        def revoke(name: str) -> None:
+            person = one.revoke(name)
+            wait_until(lambda: one.confirmations(person)["two"])
+            assert two.person(name).rule.revoked
+
+        return [timed(partial(revoke, name)) for name in story.RESIDENTS]
 
 
 def measure(work: Path, people: int, rows: int, repeats: int) -> dict[str, str]:
@@ -200,7 +207,7 @@ def measure(work: Path, people: int, rows: int, repeats: int) -> dict[str, str]:
     os.environ["PATH"] = f"{work}{os.pathsep}{os.environ['PATH']}"
     owner = build(work / "front", people, rows)
     column = {label: f"{milliseconds:.1f} ms" for label, milliseconds in calls(owner).items()}
-    column["revoke, until a second door confirms"] = f"{over_a_broker(work):.2f} s"
+    column["revoke, until a second door confirms"] = f"{median(over_a_broker(work)):.2f} s"
     runs = [beside_a_daemon(work) | commands(work) for _ in range(repeats)]
     best = {label: min(each[label] for each in runs) for label in runs[0]}
     return {label: f"{s:.2f} s, {mb:.0f} MB" for label, (s, mb) in best.items()} | column

@@ -17,11 +17,10 @@ from edgeface.moving.backup_config import without_secrets
 from edgeface.moving.encoding import encode_history
 from edgeface.networks.catalogue import DEFAULTS, Network
 from edgeface.networks.files import locate
+from edgeface.rules.errors import DamagedStoreError
 from edgeface.store import database
 from edgeface.store.draft import Draft
 from edgeface.store.opening import changing
-
-BLOBS_AT_ONCE = 50
 
 type Members = Iterator[tuple[str, bytes | Path]]
 
@@ -62,8 +61,9 @@ def gather(draft: Draft, leave_out: Collection[str]) -> Members:
                 yield network_member(network), locate(network, paths.model.parent)
     at_hand = contents.household.blobs() & draft.stored
     digests = sorted(each for each in at_hand if archive.blob_member(each) not in leave_out)
-    for done in range(0, len(digests), BLOBS_AT_ONCE):
-        draft.job.step("Packing photos and templates", done, len(digests))
-        with database.transaction(paths, writing=False) as stored:
-            blobs = {each: stored.blob(each) for each in digests[done : done + BLOBS_AT_ONCE]}
-        yield from ((archive.blob_member(digest), blob) for digest, blob in blobs.items())
+    for done, (digest, content) in enumerate(database.read_blobs(paths, digests)):
+        if content is None:
+            raise DamagedStoreError(paths.database, "a photo or a template in it is damaged")
+        if not done % database.BLOBS_AT_ONCE:
+            draft.job.step("Packing photos and templates", done, len(digests))
+        yield archive.blob_member(digest), content

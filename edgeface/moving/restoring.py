@@ -18,7 +18,7 @@ from edgeface.rules import decisions
 from edgeface.rules.errors import DamagedStoreError, NotSavedError
 from edgeface.rules.household import Household
 from edgeface.store.copies import restored_files
-from edgeface.store.database import Contents, read, read_blob
+from edgeface.store.database import Contents, read, read_blobs
 from edgeface.store.draft import Draft
 from edgeface.store.opening import changing
 from edgeface.store.saving import SPARE_BYTES, save
@@ -100,11 +100,9 @@ def _report(draft: Draft, arriving: Arriving) -> Iterator[str]:
 
 
 def _mend_blobs(draft: Draft) -> None:
-    for digest in draft.stored & draft.new_blobs.keys():
-        try:
-            read_blob(draft.paths, digest)
-        except DamagedStoreError:
-            draft.stored.remove(digest)
+    """A damaged one counts as missing, so that the backup's is stored in its place."""
+    both = read_blobs(draft.paths, sorted(draft.stored & draft.new_blobs.keys()))
+    draft.stored -= {digest for digest, content in both if content is None}
 
 
 def _prepare_files(draft: Draft, archive: Archive, arriving: Arriving, same_camera: bool) -> None:
@@ -152,6 +150,6 @@ def _overrides(paths: Paths, archive: Archive, same_camera: bool) -> bytes:
         settings |= json.loads(paths.overrides.read_bytes())
     with suppress(ValueError, AttributeError, RecursionError):
         for key, value in json.loads(archive.read(OVERRIDES)).items():
-            if same_camera or key not in (*CAMERA_KEYS, "region"):
+            if same_camera or key not in (*CAMERA_KEYS, "region", "mirrored"):
                 settings[key] = value
     return json.dumps(settings).encode()

@@ -62,7 +62,7 @@ class Record:
         gone = {change.key for change in changes if change.id in replaced}
         self._standing: dict[str, list[Change]] = defaultdict(list)
         for change in sorted(changes):
-            if change.key not in gone:
+            if not gone or change.key not in gone:
                 self._standing[change.kind].append(change)
         self.erased = bool(self._standing[Kind.ERASURE])
         self.removed = bool(self._standing[Kind.REMOVAL])
@@ -114,6 +114,8 @@ class Record:
         """The one to use first. There are several if two doors enrolled this person at once."""
         newest = max((face.value["generation"] for face in self.kept_faces), default=0)
         faces = [face for face in self.kept_faces if face.value["generation"] == newest]
+        if len(faces) < 2:
+            return faces
         parts = [c.value["face"] for c in self.standing(Kind.TEMPLATES, Kind.PHOTO)]
         return sorted(faces, key=lambda face: -parts.count(face.id))
 
@@ -231,5 +233,5 @@ def _group_by_person(changes: Iterable[Change]) -> list[list[Change]]:
             same_as[root(change.value["as"])] = root(change.person)
     groups = defaultdict(list)
     for change in changes:
-        groups[root(change.person)].append(change)
+        groups[root(change.person) if same_as else change.person].append(change)
     return list(groups.values())

@@ -21,10 +21,9 @@ from edgeface.common.names import check_name
 from edgeface.config.file import Paths
 from edgeface.control.jobs import Job
 from edgeface.errors import EdgefaceError, InputError
-from edgeface.rules.errors import DamagedStoreError
 from edgeface.rules.history import Kind
 from edgeface.rules.household import Household, Record
-from edgeface.store.database import Contents, read, read_blob, transaction
+from edgeface.store.database import Contents, read, read_blob, read_blobs, transaction
 from edgeface.store.draft import Draft
 
 if TYPE_CHECKING:
@@ -143,9 +142,10 @@ def _write_model(
 
 def _write_photos(paths: Paths, household: Household) -> None:
     """Files that the door did not put there are left alone."""
+    folders = {record: folder_of(paths, record) for record in household.living}
     wanted = {
-        (folder_of(paths, record), file): photo.value
-        for record in household.living
+        (folder, file): photo.value
+        for record, folder in folders.items()
         for file, photo in record.photos.items()
     }
     ours = {(c.value["file"], c.value["size"]) for r in household for c in r.all(Kind.PHOTO)}
@@ -159,14 +159,14 @@ def _write_photos(paths: Paths, household: Household) -> None:
                 Path(entry).unlink()
         with suppress(OSError):
             folder.rmdir()  # if it is empty
-    for (folder, file), photo in wanted.items():
-        try:
-            content, path = read_blob(paths, photo["blob"]), private_folder(folder) / file
-        except DamagedStoreError as error:  # a sync or a restore may bring it
-            log.error("%s is not written: %s", file, error)
+    blobs = read_blobs(paths, [photo["blob"] for photo in wanted.values()])
+    for ((folder, file), photo), (_, content) in zip(wanted.items(), blobs, strict=True):
+        if content is None:  # a sync or a restore may bring it
+            log.error("The database's copy of %s is missing or damaged.", file)
             continue
-        path.touch(mode=0o600)
-        path.write_bytes(content)
+        path = private_folder(folder) / file
+        with os.fdopen(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600), "wb") as copy:
+            copy.write(content)
         os.utime(path, (photo["taken"], photo["taken"]))
 
 

@@ -7,10 +7,11 @@ file, it can be read on a full disk, and what is deleted from it is overwritten 
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import batched
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,7 +20,7 @@ from edgeface.config.file import Paths
 from edgeface.control.channel import sha256
 from edgeface.errors import EdgefaceError
 from edgeface.rules.errors import DamagedStoreError, NotSavedError
-from edgeface.rules.history import Change, History, new_id
+from edgeface.rules.history import Change, History, merge, new_id
 from edgeface.rules.household import Household
 
 VERSION = 1
@@ -31,6 +32,7 @@ TABLES = (
     "local (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
 )
 MOST_REMEMBERED = 8  # databases whose history is kept in memory, until its revision changes
+BLOBS_AT_ONCE = 50
 WAIT_SECONDS = 30.0  # for another writer, none of which takes more than a moment
 DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
@@ -59,6 +61,11 @@ class Contents:
     def household(self) -> Household:
         return Household(self.history)
 
+    def with_local(self, local: dict[str, Any]) -> "Contents":
+        changed = Contents(self.history, local)
+        vars(changed)["household"] = self.household  # which takes a while to work out
+        return changed
+
     @property
     def model(self) -> dict[str, Any]:
         return self.local.get("model") or {}
@@ -79,7 +86,7 @@ class Database:
         local = {key: json.loads(value) for key, value in self.execute("SELECT * FROM local")}
         known = _last_read.get(self._path)
         if known and known.local.get("revision") == local.get("revision"):
-            return known if known.local == local else Contents(known.history, local)
+            return known if known.local == local else self._remember(known.with_local(local))
         rows = self.execute("SELECT * FROM changes ORDER BY rowid").fetchall()
         values = json.loads(f"[{','.join(row[3] for row in rows)}]")  # quicker than one by one
         changes = {
@@ -88,19 +95,27 @@ class Database:
         }
         replaced = frozenset(each for [each] in self.execute("SELECT id FROM replaced"))
         contents = Contents(History(changes, replaced), local)
-        contents.household.blobs()  # a damaged value fails here, and not at the door
+        for record in contents.household:  # a damaged value fails here, and not at the door
+            _ = record.own_rule, record.faces
+        return self._remember(contents)
+
+    def add(self, history: History) -> None:
+        before = self.contents()
+        new = [c for c in history.changes.values() if c.id not in before.history.changes]
+        replaced = history.replaced - before.history.replaced
+        if new or replaced:
+            rows = [(*change[:3], json.dumps(change.value)) for change in new]
+            self._execute_many("INSERT INTO changes VALUES (?,?,?,?)", rows)
+            self._execute_many("INSERT INTO replaced VALUES (?)", [(each,) for each in replaced])
+            self.set_local(revision=(revision := new_id()))
+            after = merge(before.history, History({change.id: change for change in new}, replaced))
+            self._remember(Contents(after, before.local | {"revision": revision}))
+
+    def _remember(self, contents: Contents) -> Contents:
         if len(_last_read) >= MOST_REMEMBERED:
             _last_read.clear()
         _last_read[self._path] = contents
         return contents
-
-    def add(self, history: History) -> None:
-        rows = [(*change[:3], json.dumps(change.value)) for change in history.changes.values()]
-        changes = self._execute_many("INSERT OR IGNORE INTO changes VALUES (?,?,?,?)", rows)
-        ids = [(each,) for each in history.replaced]
-        replaced = self._execute_many("INSERT OR IGNORE INTO replaced VALUES (?)", ids)
-        if changes.rowcount > 0 or replaced.rowcount > 0:
-            self.set_local(revision=new_id())
 
     def set_local(self, **values: Any) -> None:
         rows = [(key, json.dumps(value)) for key, value in values.items()]
@@ -182,6 +197,17 @@ def read(paths: Paths) -> Contents:
 def read_blob(paths: Paths, digest: str) -> bytes:
     with transaction(paths, writing=False) as database:
         return database.blob(digest)
+
+
+def read_blobs(paths: Paths, digests: Sequence[str]) -> Iterator[tuple[str, bytes | None]]:
+    """A few at a time, so that no writer waits. None for one that is missing or damaged."""
+    for batch in batched(digests, BLOBS_AT_ONCE, strict=False):
+        found: dict[str, bytes | None] = dict.fromkeys(batch)
+        with transaction(paths, writing=False) as database:
+            for digest in batch:
+                with suppress(DamagedStoreError):
+                    found[digest] = database.blob(digest)
+        yield from ((digest, found[digest]) for digest in batch)
 
 
 def stored_digests(paths: Paths) -> set[str]:

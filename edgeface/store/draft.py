@@ -52,8 +52,9 @@ class Draft:
         self._tried: set[tuple[str, object]] = set()
 
     def add(self, *histories: History) -> None:
-        self.history = merge(self.history, *histories)
-        self.household = Household(self.history)
+        if any(each.changes or each.replaced for each in histories):
+            self.history = merge(self.history, *histories)
+            self.household = Household(self.history)
 
     def put_blob(self, content: bytes) -> str:
         self.new_blobs[digest := sha256(content)] = lambda: content

@@ -52,10 +52,6 @@ def save(draft: Draft, ask_daemon: bool = True) -> list[str]:
         if record.deleted_faces
     }
     chores = copies.plan_chores(draft, file_before, faces)
-    additions = History(
-        {c.id: c for c in draft.history.changes.values() if c.id not in before.history.changes},
-        draft.history.replaced - before.history.replaced,
-    )
     staged: list[str] = []
     try:
         with ExitStack() as held:
@@ -71,7 +67,7 @@ def save(draft: Draft, ask_daemon: bool = True) -> list[str]:
                 raise EdgefaceError(f"{paths.model} was replaced meanwhile. Try again.")
             draft.job.begin_saving()
             with transaction(paths) as database:
-                database.add(additions)
+                database.add(draft.history)
                 database.set_local(
                     model=model, tidied=list(deletions), chores=chores, **draft.local
                 )
