@@ -96,6 +96,10 @@ class Visit:
     refused: bool
     person: str | None
     resembled: str | None
+
+    about: str | None
+    """The id of `person` or, if nobody was recognised, of `resembled`."""
+
     reason: str | None
     detail: str | None
     scores: dict[str, float]
@@ -191,6 +195,7 @@ def _visit(paths: Paths, rows: list[Row]) -> Visit:
         refused=row.event == Kind.DENIED,
         person=row.person,
         resembled=row.resembled,
+        about=row.person_id if row.person else row.resembled_id,
         reason=row.reason,
         detail=row.detail,
         scores=row.readable_scores() or {},

@@ -8,6 +8,7 @@ import typer
 from edgeface.cli.door_options import ConfigOption, JsonOption, door_owner, say
 from edgeface.cli.workstation import needs_extra
 from edgeface.errors import InputError
+from edgeface.web.roles import RIGHTS, Role
 
 
 def pair(
@@ -15,6 +16,18 @@ def pair(
     person: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="Whose phone it is. Revoking them signs it out."),
+    ] = None,
+    role: Annotated[
+        Role | None,
+        typer.Option(
+            case_sensitive=False,
+            help="By default a person's phone is a resident's, or a guest's if they have a last "
+            "day, and any other is an owner's.",
+        ),
+    ] = None,
+    paired: Annotated[
+        str | None,
+        typer.Option("--phone", metavar="PHONE", help="Give --role to this phone, paired earlier."),
     ] = None,
     listing: Annotated[bool, typer.Option("--list", help="List the paired phones.")] = False,
     sign_out: Annotated[
@@ -25,10 +38,17 @@ def pair(
     """Show a QR code and a link that pair one phone with the door's site."""
     from edgeface.web.phones import INVITATION_SECONDS, Phones
 
-    if sum(map(bool, (person, listing, sign_out))) > 1:
-        raise InputError("Give only one of --person, --list and --sign-out.")
+    if sum(map(bool, (person, paired, listing, sign_out))) > 1:
+        raise InputError("Give only one of --person, --phone, --list and --sign-out.")
+    if role and (listing or sign_out):
+        raise InputError("--role goes with --person or --phone.")
     owner = door_owner(config)
     phones = Phones(owner)
+    if paired:
+        if not role:
+            raise InputError("Give the phone's new role too, as in --role owner.")
+        say(f"{phones.set_role(paired, role).name} now has the role of {role}.")
+        return
     if sign_out:
         say(f"{phones.sign_out(sign_out).name} is signed out.")
         return
@@ -36,7 +56,10 @@ def pair(
         for phone in phones.all():
             tied = holder.name if (holder := phones.person_of(phone.tie)) else None
             line = f"{phone.name}, tied to {tied}" if tied else phone.name
-            say(json.dumps({"name": phone.name, "person": tied}) if as_json else line)
+            role, has_ended = phones.role_of(phone), phones.has_stay_ended(phone.tie)
+            line += f" ({role}; the stay has ended)" if has_ended else f" ({role})"
+            facts = {"name": phone.name, "person": tied, "role": role, "stay_ended": has_ended}
+            say(json.dumps(facts) if as_json else line)
         return
 
     with needs_extra("web"):
@@ -48,13 +71,17 @@ def pair(
         if certificate.needs_making(owner.config):
             certificate.make_certificate(owner.config)
     fingerprint = certificate.fingerprint(owner.config)
-    url = f"{site_url(owner.config.settings.web)}/pair/{phones.invite(person)}"
+    token = phones.invite(person, role=role)
+    url = f"{site_url(owner.config.settings.web)}/pair/{token}"
     if as_json:
         print(json.dumps({"url": url, "fingerprint": fingerprint, "seconds": INVITATION_SECONDS}))
         return
     segno.make(url, micro=False).terminal(compact=True)
     say(f"Scan this with the phone's camera, or open {url}")
-    say(f"It works once, for {INVITATION_SECONDS // 60} minutes. Whoever uses it can add a face.")
+    say(f"It works once, for {INVITATION_SECONDS // 60} minutes.")
+    if invitation := phones.invitation(token):
+        role = phones.role_of(invitation)
+        say(f"Its role is {role}: whoever uses it can {RIGHTS[role]}.")
     if fingerprint:
         say("If the browser warns of the certificate, go on only if its SHA-256 fingerprint is")
         say(fingerprint)

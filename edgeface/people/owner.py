@@ -297,6 +297,10 @@ class Owner:
         self._daemon.refresh_rules()
         self.record("door_forgotten", detail=door)
 
+    def lock(self) -> None:
+        self._daemon.lock()
+        self.record("lock_asked")
+
     def confirm_scene(self) -> None:
         self._daemon.confirm_scene()
         self.record("scene_confirmed")

@@ -8,7 +8,7 @@ from flask import Flask, g, render_template, request
 from werkzeug.exceptions import HTTPException
 
 from edgeface.errors import EdgefaceError, InputError
-from edgeface.web import guards, limits, wording
+from edgeface.web import guards, limits, roles, wording
 from edgeface.web.pages import door, enrolling, home, jobs, pairing, people, visits
 from edgeface.web.site import Site, caller
 from edgeface.web.uploads import UploadRequest, discard_uploads
@@ -33,7 +33,9 @@ def make_app(site: Site) -> Flask:
     app.config.update(SITE=site, STATE=site.config.paths.state)
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.filters.update(wording.FILTERS)
-    app.jinja_env.globals.update(csrf=lambda: guards.csrf_token(caller.token), limits=limits)
+    app.jinja_env.globals.update(
+        csrf=lambda: guards.csrf_token(caller.token), limits=limits, rights=roles.RIGHTS
+    )
     app.context_processor(partial(_page_context, site))
     app.before_request(partial(guards.admit, site))
     app.after_request(partial(guards.seal, site))
@@ -53,7 +55,7 @@ def _page_context(site: Site) -> dict[str, Any]:
         return {}
     is_refresh = "X-Refresh" in request.headers  # which shows no notice, so must not use one up
     notice = None if is_refresh else site.notices.pop(caller.phone.id, None)
-    return {"phone": caller.phone, "notice": notice}
+    return {"phone": caller.phone, "role": caller.role, "notice": notice}
 
 
 def _refusal(error: HTTPException) -> tuple[str, int, list[tuple[str, str]]]:
@@ -70,4 +72,8 @@ def _failure(error: Exception) -> tuple[str, int]:
         problem = "The door cannot check this phone now. `journalctl -u edgeface-web` says why."
         return render_template("problem.html", problem=problem), 503
     status = 400 if isinstance(error, InputError) else 503
+    if status == 503 and not caller.is_owner:
+        log.error("%s", error)
+        problem = "The door could not do that. If it happens again, tell an owner of the door."
+        return render_template("problem.html", problem=problem), status
     return render_template("problem.html", problem=wording.in_words(error)), status

@@ -15,6 +15,7 @@ from edgeface.web.address import is_ours
 from edgeface.web.child import Child
 from edgeface.web.limits import LARGEST_FORM, LARGEST_UPLOAD
 from edgeface.web.phones import UNUSED_SECONDS, Phones
+from edgeface.web.roles import Role
 from edgeface.web.site import Caller, Site
 
 OPEN_TO_ALL = ("static", "pairing.pair")
@@ -50,18 +51,21 @@ def admit(site: Site) -> None:
         turn_away(site, NOT_PAIRED)
     if not (site.limits.changing if changes else site.limits.reading).allows(phone.id):
         abort(429, retry_after=5)
-    g.caller = Caller(site, phone, token, Owner(site.config, phone.actor))
+    role = phones.role_of(phone)
+    g.caller = Caller(site, phone, role, token, Owner(site.config, phone.actor))
     with suppress(OSError):  # a full card must not keep the owner out
         if phones.note_use(phone):
             g.token_to_set = token
+    _require(role)
     if changes:
         if request.endpoint in TAKES_UPLOADS:
             request.max_content_length = LARGEST_UPLOAD
         given = request.form.get("csrf", "")
         if not hmac.compare_digest(given.encode(), csrf_token(token).encode()):
             abort(403, "That page was out of date, so nothing was changed. Load it again.")
-        if not phones.with_token(token):  # a body can take any time to arrive
+        if not (phone := phones.with_token(token)):  # a body can take any time to arrive
             turn_away(site, NOT_PAIRED)
+        _require(phones.role_of(phone))
 
 
 def turn_away(site: Site, why: str) -> NoReturn:
@@ -89,6 +93,11 @@ def seal(site: Site, response: Response) -> Response:
             samesite="Strict",
         )
     return response
+
+
+def _require(role: Role) -> None:
+    if not role.may(request.endpoint):
+        abort(403, f"This is a {role}'s phone, so it cannot do that. Ask an owner of the door.")
 
 
 def _comes_from_our_page(web: WebSettings) -> bool:

@@ -5,6 +5,7 @@ import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
@@ -18,6 +19,7 @@ from edgeface.errors import EdgefaceError, InputError
 from edgeface.people.owner import Owner
 from edgeface.people.person import Person
 from edgeface.store.opening import current
+from edgeface.web.roles import Role
 
 INVITATION_SECONDS = 600
 UNUSED_SECONDS = 400 * 86_400  # the longest that a browser keeps a cookie
@@ -45,6 +47,10 @@ class Phone(BaseModel):
     name: str
     token_hash: str
     tie: Tie | None
+
+    role: Role | None = None
+    """Only if an owner chose one. `Phones.role_of` gives the role that holds."""
+
     paired_by: str
     paired_at: float
     seen_at: float
@@ -58,6 +64,7 @@ class Phone(BaseModel):
 class Invitation(BaseModel):
     token_hash: str
     tie: Tie | None
+    role: Role | None = None
     made_at: float
     made_by: str
     phone: str | None
@@ -80,7 +87,23 @@ class Phones:
         self._file = owner.config.paths.state / "web" / "phones.json"
 
     def all(self) -> list[Phone]:
-        return [phone for phone in self._read().phones if self._holds(phone)]
+        """With those whose stay has ended, which would work again if it were extended."""
+        return [phone for phone in self._read().phones if self._is_kept(phone)]
+
+    def role_of(self, holder: Phone | Invitation) -> Role:
+        if not holder.tie:
+            return Role.OWNER
+        if holder.role:
+            return holder.role
+        person = self.person_of(holder.tie)
+        return Role.RESIDENT if person and not person.rule.schedule.last else Role.GUEST
+
+    def has_stay_ended(self, tie: Tie | None) -> bool:
+        person = self.person_of(tie)
+        # The hours of the last day may run past midnight.
+        return person is not None and any(
+            each.is_over() and each.refusal_at(datetime.now()) for each in person.rule.schedules
+        )
 
     def knows(self, token: str) -> bool:
         """Whether it was ever given out, which is quicker to say than whether it holds."""
@@ -99,19 +122,23 @@ class Phones:
             _find(stored, phone.id).seen_at = time.time()
         return True
 
-    def invite(self, person: str | None, phone: Phone | None = None) -> str:
+    def invite(
+        self, person: str | None, phone: Phone | None = None, role: Role | None = None
+    ) -> str:
         """A token that pairs one phone, tied to `person`."""
-        token = secrets.token_urlsafe(24)
+        token, tie = secrets.token_urlsafe(24), self._tie_to(person) if person else None
+        _check_role(role, tie)
         invitation = Invitation(
             token_hash=_hash(token),
-            tie=self._tie_to(person) if person else None,
+            tie=tie,
+            role=role,
             made_at=time.time(),
             made_by=self._owner.by,
             phone=phone.id if phone else None,
         )
         with self._editing() as stored:
             stored.invitations = [*stored.invitations, invitation][-MOST_INVITATIONS:]
-        self._owner.record("phone_invited", self.person_of(invitation.tie))
+        self._owner.record("phone_invited", self.person_of(tie), f"as {self.role_of(invitation)}")
         return token
 
     def invitation(self, token: str) -> Invitation | None:
@@ -120,8 +147,11 @@ class Phones:
             if invitation.token_hash == wanted:
                 makers = [phone for phone in stored.phones if phone.id == invitation.phone]
                 is_fresh = 0 <= time.time() - invitation.made_at < INVITATION_SECONDS
-                is_backed = not invitation.phone or any(map(self._holds, makers))
-                if is_fresh and is_backed and not self._is_broken(invitation.tie):
+                is_backed = not invitation.phone or any(
+                    self._holds(maker) and self.role_of(maker) is Role.OWNER for maker in makers
+                )
+                has_ended = self._is_broken(invitation.tie) or self.has_stay_ended(invitation.tie)
+                if is_fresh and is_backed and not has_ended:
                     return invitation
         return None
 
@@ -133,6 +163,8 @@ class Phones:
         with self._editing() as stored:
             if not (invitation := self.invitation(invitation_token)):
                 return None
+            if len(stored.phones) >= MOST_PHONES:  # past guests make room
+                stored.phones = list(filter(self._holds, stored.phones))
             if len(stored.phones) >= MOST_PHONES:
                 raise InputError(f"The door has {MOST_PHONES} phones already. Sign one out first.")
             phone = Phone(
@@ -140,6 +172,7 @@ class Phones:
                 name=_unused(name, stored.phones),
                 token_hash=_hash(token),
                 tie=invitation.tie,
+                role=invitation.role,
                 paired_by=invitation.made_by,
                 paired_at=time.time(),
                 seen_at=time.time(),
@@ -150,14 +183,22 @@ class Phones:
         Owner(self._owner.config, phone.actor).record("phone_paired", person, detail)
         return token
 
-    def tie(self, phone_id: str, person: str) -> None:
+    def tie(self, phone_id: str, person: str, role: Role | None = None) -> None:
         """A phone's person cannot be changed, or it could escape their revocation."""
         tie = self._tie_to(person)
         with self._editing() as stored:
             if (phone := _find(stored, phone_id)).tie:
                 raise InputError(f"{phone.name} is tied already. Sign it out, and pair it again.")
-            phone.tie = tie
+            phone.tie, phone.role = tie, role
         self._owner.record("phone_tied", self.person_of(tie), phone.name)
+
+    def set_role(self, phone_id: str, role: Role) -> Phone:
+        with self._editing() as stored:
+            phone = _find(stored, phone_id)
+            _check_role(role, phone.tie)
+            phone.role = role
+        self._owner.record("phone_role", self.person_of(phone.tie), f"{phone.name}: {role}")
+        return phone
 
     def sign_out(self, phone_id: str) -> Phone:
         with self._editing() as stored:
@@ -172,7 +213,9 @@ class Phones:
         person = self._owner.person(name)
         if person.rule.revoked:
             raise InputError(f"{person.name} is revoked, so no phone can be tied to them.")
-        return Tie(person=person.id, bans=person.revocations)
+        if self.has_stay_ended(tie := Tie(person=person.id, bans=person.revocations)):
+            raise InputError(f"The stay of {person.name} has ended. Change their dates first.")
+        return tie
 
     def _is_broken(self, tie: Tie | None) -> bool:
         people = map(self._owner.person_with_id, [tie.person, *tie.or_else]) if tie else ()
@@ -199,6 +242,9 @@ class Phones:
         stored.version = 2
 
     def _holds(self, phone: Phone) -> bool:
+        return self._is_kept(phone) and not self.has_stay_ended(phone.tie)
+
+    def _is_kept(self, phone: Phone) -> bool:
         return time.time() - phone.seen_at < UNUSED_SECONDS and not self._is_broken(phone.tie)
 
     def _read(self) -> _Stored:
@@ -219,9 +265,14 @@ class Phones:
     def _editing(self) -> Iterator[_Stored]:
         with locked(web_folder(self._owner.config.paths)):
             stored = self._read()
-            stored.phones = list(filter(self._holds, stored.phones))
+            stored.phones = list(filter(self._is_kept, stored.phones))
             yield stored
             write_private(self._file, stored.model_dump_json().encode())
+
+
+def _check_role(role: Role | None, tie: Tie | None) -> None:
+    if role not in (None, Role.OWNER) and not tie:
+        raise InputError(f"A {role}'s phone must be tied to a person. Say whose it is.")
 
 
 def _find(stored: _Stored, phone_id: str) -> Phone:

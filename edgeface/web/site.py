@@ -3,22 +3,25 @@
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, cast
 
-from flask import g, redirect, url_for
+from flask import abort, g, redirect, url_for
 from werkzeug import Response
 from werkzeug.local import LocalProxy
 
+from edgeface.audit.visits import Visit, VisitFilter, VisitPage
 from edgeface.common.names import name_key
 from edgeface.config.settings import Config
-from edgeface.errors import EdgefaceError
+from edgeface.errors import EdgefaceError, InputError
 from edgeface.people.owner import Owner
 from edgeface.people.person import Person
 from edgeface.web.child import Child, Task
 from edgeface.web.jobs import Job, Jobs
 from edgeface.web.limits import Limits
 from edgeface.web.phones import Phone, Phones
+from edgeface.web.roles import Role
 
 
 @dataclass
@@ -44,6 +47,7 @@ class Caller:
 
     site: Site
     phone: Phone
+    role: Role
     token: str
     owner: Owner
 
@@ -51,8 +55,43 @@ class Caller:
     def phones(self) -> Phones:
         return Phones(self.owner)
 
+    @property
+    def is_owner(self) -> bool:
+        return self.role is Role.OWNER
+
+    @cached_property
+    def person(self) -> Person:
+        """Whose phone it is. Every phone but an owner's has a person."""
+        return self.phones.person_of(self.phone.tie) or abort(404)
+
+    def visits(self, wanted: VisitFilter, before: int | None = None, limit: int = 30) -> VisitPage:
+        """Those that this phone may see."""
+        if self.is_owner:
+            return self.owner.visits(wanted, before, limit)
+        page = self.owner.visits(replace(wanted, person=self.person.id), before, limit)
+        return page._replace(visits=self._own(page.visits))
+
+    def visit(self, number: int) -> Visit:
+        if self.is_owner:
+            return self.owner.visit(number)
+        own = []
+        with suppress(InputError):  # a missing visit gets the same answer as someone else's
+            own = self._own([self.owner.visit(number)])
+        return own[0] if own else abort(403, "That visit is not one of yours.")
+
+    def _own(self, visits: list[Visit]) -> list[Visit]:
+        """Pictures are left out unless they are known to show this person alone."""
+        ids = self.owner.names_in_log().ids.get(self.person.id, ())
+        return [
+            visit if visit.person and visit.can_teach else replace(visit, pictures=[])
+            for visit in visits
+            if visit.about in ids
+        ]
+
     def names(self, wanted: Callable[[Person], bool]) -> list[str]:
         """For a picker, whose page must work though the model or the rules are damaged."""
+        if not self.is_owner:
+            return []
         with suppress(EdgefaceError):
             return sorted((each.name for each in self.owner.people() if wanted(each)), key=name_key)
         return []
@@ -64,15 +103,17 @@ class Caller:
         """Leads to the job's page. The job takes over the request's uploads."""
         config, token = self.site.config, self.token
 
-        def is_paired() -> bool:
+        def is_still_owner() -> bool:
             with suppress(EdgefaceError):
-                return bool(Phones(Owner(config)).with_token(token))
+                phones = Phones(Owner(config))
+                phone = phones.with_token(token)
+                return phone is not None and phones.role_of(phone) is Role.OWNER
             return False
 
         job.id, job.ask_to_cancel = self.owner.job_id, self.owner.cancel
         uploads = g.get("uploads") or ExitStack()
         self.site.jobs.start(
-            job, lambda: Child(self.owner, task, *arguments, **options), is_paired, uploads
+            job, lambda: Child(self.owner, task, *arguments, **options), is_still_owner, uploads
         )
         return redirect(url_for("jobs.job", job_id=job.id), 303)
 

@@ -67,9 +67,9 @@ def stranger(app):
 
 @pytest.fixture
 def pair(app, house):
-    def pair(name="Hall phone", person=None, link=None):
+    def pair(name="Hall phone", person=None, link=None, role=None):
         client = Client(app)
-        link = link or f"/pair/{Phones(house.owner).invite(person)}"
+        link = link or f"/pair/{Phones(house.owner).invite(person, role=role)}"
         assert client.send(link, data={"name": name}).status_code == 303
         return client
 

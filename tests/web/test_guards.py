@@ -118,7 +118,7 @@ def test_a_bad_name_does_not_spend_the_link(house, stranger):
 
 @pytest.mark.parametrize("how", ["revoke", "erase", "rename, then revoke"])
 def test_a_revocation_signs_a_tied_phone_out_for_good(house, pair, phone, stranger, how):
-    cleaner, name = pair(link=phone.invitation(person="s5")), "s5"
+    cleaner, name = pair(link=phone.invitation(person="s5", role="owner")), "s5"
     spare, unused = cleaner.invitation(), phone.invitation(person="s5")
     if "rename" in how:
         name = house.owner.rename("s5", "Cleaner").name

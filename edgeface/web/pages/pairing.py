@@ -1,7 +1,7 @@
 """Pairing a phone, and the list of those that are."""
 
 import segno
-from flask import Blueprint, current_app, g, redirect, render_template, request, url_for
+from flask import Blueprint, abort, current_app, g, redirect, render_template, request, url_for
 from markupsafe import Markup
 from werkzeug import Response
 
@@ -11,6 +11,7 @@ from edgeface.web.address import site_url
 from edgeface.web.certificate import fingerprint
 from edgeface.web.guards import turn_away
 from edgeface.web.phones import INVITATION_SECONDS, LONGEST_NAME, Phones
+from edgeface.web.roles import Role
 from edgeface.web.site import caller
 
 pages = Blueprint("pairing", __name__)
@@ -47,6 +48,7 @@ def pair(token: str) -> Response | tuple[str, int]:
     page = render_template(
         "pair.html",
         name=name,
+        invited=phones.role_of(invitation),
         longest=LONGEST_NAME,
         fingerprint=fingerprint(site.config),
         problem=problem,
@@ -61,6 +63,8 @@ def phones() -> str:
         "phones.html",
         phones=paired,
         tied={each.id: caller.phones.person_of(each.tie) for each in paired},
+        roles={each.id: caller.phones.role_of(each) for each in paired},
+        ended=[each.id for each in paired if caller.phones.has_stay_ended(each.tie)],
         names=caller.names(lambda person: not person.rule.revoked),
     )
 
@@ -68,12 +72,14 @@ def phones() -> str:
 @pages.post("/phones/invite")
 def invite() -> str:
     config = caller.site.config
-    token = caller.phones.invite(request.form.get("person") or None, caller.phone)
+    token = caller.phones.invite(request.form.get("person") or None, caller.phone, _chosen_role())
+    invitation = caller.phones.invitation(token) or abort(409, SPENT)
     url = site_url(config.settings.web) + url_for(".pair", token=token)
     code = segno.make(url, micro=False).svg_inline(omitsize=True, light="#fff", title="QR code")
     return render_template(
         "invitation.html",
         url=url,
+        invited=caller.phones.role_of(invitation),
         code=Markup(code),
         minutes=INVITATION_SECONDS // 60,
         fingerprint=fingerprint(config),
@@ -82,8 +88,21 @@ def invite() -> str:
 
 @pages.post("/phones/<phone_id>/tie")
 def tie(phone_id: str) -> Response:
-    caller.phones.tie(phone_id, request.form["person"])
+    role = Role.OWNER if _is_this_phone(phone_id) else _chosen_role()
+    caller.phones.tie(phone_id, request.form["person"], role)
     return caller.done("The phone is tied to them.", ".phones")
+
+
+@pages.post("/phones/<phone_id>/role")
+def set_role(phone_id: str) -> Response:
+    if _is_this_phone(phone_id):
+        raise InputError(
+            "A phone cannot change its own role, as the door might have no owner left."
+        )
+    if not (role := _chosen_role()):
+        raise InputError("Choose a role.")
+    changed = caller.phones.set_role(phone_id, role)
+    return caller.done(f"{changed.name} now has the role of {role}.", ".phones")
 
 
 @pages.post("/phones/<phone_id>/sign-out")
@@ -92,3 +111,14 @@ def sign_out(phone_id: str) -> Response:
     if gone.id == caller.phone.id:
         g.token_to_set = ""
     return caller.done(f"{gone.name} is signed out.", ".phones")
+
+
+def _is_this_phone(phone_id: str) -> bool:
+    return phone_id in (caller.phone.id, caller.phone.name)
+
+
+def _chosen_role() -> Role | None:
+    try:
+        return Role(chosen) if (chosen := request.form.get("role")) else None
+    except ValueError as error:
+        raise InputError("A phone's role is owner, resident or guest.") from error

@@ -89,12 +89,14 @@ def erase(name: str) -> Response | str:
 
 @pages.get("/person/<name>/photos/<photo>")
 def photo(name: str, photo: str) -> str:
-    return render_template("photo.html", person=caller.owner.person(name), photo=_find(name, photo))
+    return render_template(
+        "photo.html", person=caller.owner.person(name), photo=find_photo(name, photo)
+    )
 
 
 @pages.get("/person/<name>/photos/<photo>/picture")
 def picture(name: str, photo: str) -> Response:
-    return send_jpeg(_find(name, photo).path)
+    return send_jpeg(find_photo(name, photo).path)
 
 
 @pages.post("/person/<name>/photos/<photo>/remove")
@@ -110,7 +112,7 @@ def send_jpeg(path: Path) -> Response:
     return response
 
 
-def _find(name: str, photo: str) -> Photo:
+def find_photo(name: str, photo: str) -> Photo:
     return next((each for each in caller.owner.photos(name) if each.id == photo), None) or abort(
         404
     )

@@ -22,7 +22,7 @@ FILTERS = ("person", "outcome", "first", "last")
 def timeline() -> str:
     return render_template(
         "visits.html",
-        page=caller.owner.visits(_wanted(), request.args.get("before", type=_row_number)),
+        page=caller.visits(_wanted(), request.args.get("before", type=_row_number)),
         filters={key: request.args[key] for key in FILTERS if request.args.get(key)},
         names=_enrolled(),
     )
@@ -38,7 +38,7 @@ def export() -> Response:
 def visit(number: int) -> str:
     return render_template(
         "visit.html",
-        visit=caller.owner.visit(number),
+        visit=caller.visit(number),
         names=_enrolled(),
         snapshots=caller.site.config.current().settings.audit.snapshots,
     )
@@ -46,7 +46,7 @@ def visit(number: int) -> str:
 
 @pages.get("/visits/<int:number>/pictures/<int:index>")
 def picture(number: int, index: int) -> Response:
-    pictures = caller.owner.visit(number).pictures
+    pictures = caller.visit(number).pictures
     return send_jpeg(pictures[index]) if index < len(pictures) else abort(404)
 
 
