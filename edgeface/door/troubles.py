@@ -38,7 +38,10 @@ STUCK_SECONDS = 0.6  # at the door; most visits have opened it by then
 # Log-odds: of a head where a face is being followed, of one that is new, and of one beyond doubt.
 _HEAD, _NEW_HEAD, _SURE_HEAD = 5.0, 7.0, 12.0
 _COVERED, _VEILED = 2.5, 1.0
-_DARK, _VEILED_IN_THE_DARK = 55, 5.0  # under that grey level, a clear face may look flat and hazy
+_DARK, _IN_THE_DARK = (
+    55,
+    5.0,
+)  # under that grey level a shadow may pass for either, so more is asked
 _MARKED = 0.27  # a correlation; clean lenses stay under 0.2
 _AGREEING, _RECENT = 3, 4  # so many of so many looks must find the same
 _LOOK_SECONDS, _LATER_LOOK_SECONDS, _RAREST_LOOK_SECONDS = 0.15, 0.5, 5.0
@@ -102,10 +105,10 @@ def _is_new(head: Head, sight: Sight) -> bool:
 
 def _trouble_of(head: Head, sight: Sight) -> Trouble | None:
     is_dark = cut(sight.frame, head.placement.square(SPAN, 12), 12).mean() < _DARK
-    veiled = _VEILED_IN_THE_DARK if is_dark else _VEILED
+    covered, veiled = (_IN_THE_DARK, _IN_THE_DARK) if is_dark else (_COVERED, _VEILED)
     if head.veiled >= max(veiled, head.covered) or _has_marks(head.placement, sight):
         return Trouble.VEILED
-    return Trouble.COVERED if head.covered >= _COVERED else None
+    return Trouble.COVERED if head.covered >= covered else None
 
 
 def _has_marks(head: Placement, sight: Sight) -> bool:
