@@ -34,7 +34,7 @@ TURNS = {"on its left side": 1, "upside down": 2, "on its right side": 3}
 def main(data: Path, lbp_only: LbpOnlyOption = False, only: str = "", every: int = 1) -> None:
     """`every` takes only each Nth visit."""
     results: dict[str, Counter] = defaultdict(Counter)
-    for name in CLIP_SETS:
+    for name in CLIP_SETS if only != "clear" else ():
         for household in households(data / name, lbp_only):
             residents = clips(data / name / "visit", household.names)
             for seed, clip in islice(enumerate(residents), 0, None, every):

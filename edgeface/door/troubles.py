@@ -18,7 +18,7 @@ from edgeface.events import Cause, Event, Kind
 from edgeface.vision.face import Face
 from edgeface.vision.geometry import Placement, cut
 from edgeface.vision.heads import SPAN, Head, find_head, head_at
-from edgeface.vision.lens import shared_marks
+from edgeface.vision.lens import is_smeared, shared_marks
 from edgeface.vision.light import DIM, face_level, is_infrared
 from edgeface.vision.motion import COLUMNS, ROWS, MotionGate
 from edgeface.vision.quality import Flaw, flaw
@@ -37,12 +37,13 @@ STUCK_SECONDS = 0.6  # at the door; most visits have opened it by then
 
 # Log-odds: of a head where a face is being followed, of one that is new, and of one beyond doubt.
 _HEAD, _NEW_HEAD, _SURE_HEAD = 5.0, 7.0, 12.0
-_COVERED, _VEILED = 2.5, 1.0
+_COVERED, _VEILED = 2.5, 1.4
 _DARK, _IN_THE_DARK = (
     55,
     5.0,
 )  # under that grey level a shadow may pass for either, so more is asked
-_MARKED = 0.27  # a correlation; clean lenses stay under 0.2
+_MARKED = 0.25  # a correlation; clean lenses stay under about 0.2
+_PER_MARK = 10.0  # fainter marks add to the log-odds of a veil, by this factor
 _AGREEING, _RECENT = 3, 4  # so many of so many looks must find the same
 _LOOK_SECONDS, _LATER_LOOK_SECONDS, _RAREST_LOOK_SECONDS = 0.15, 0.5, 5.0
 _FORGET_SECONDS = 2.0  # after the last look that found anybody
@@ -100,21 +101,24 @@ def look_at(sight: Sight) -> Look:
 def _is_new(head: Head, sight: Sight) -> bool:
     """Some things on a porch look a little like a head, but they did so before anybody came."""
     before = head_at(sight.empty, head.placement).confidence
-    return head.confidence >= max(_NEW_HEAD, before + _HEAD)
+    if head.confidence < before + _HEAD:
+        return False
+    # Through a smear, a head is only a shape.
+    return head.confidence >= _NEW_HEAD or (head.veiled >= _VEILED and is_smeared(sight.frame))
 
 
 def _trouble_of(head: Head, sight: Sight) -> Trouble | None:
     is_dark = cut(sight.frame, head.placement.square(SPAN, 12), 12).mean() < _DARK
     covered, veiled = (_IN_THE_DARK, _IN_THE_DARK) if is_dark else (_COVERED, _VEILED)
-    if head.veiled >= max(veiled, head.covered) or _has_marks(head.placement, sight):
+    marks = _marks(head.placement, sight)
+    if marks >= _MARKED or head.veiled + _PER_MARK * marks >= max(veiled, head.covered):
         return Trouble.VEILED
     return Trouble.COVERED if head.covered >= covered else None
 
 
-def _has_marks(head: Placement, sight: Sight) -> bool:
-    if shared_marks(sight.empty, sight.frame, head) < _MARKED:
-        return False
-    return head_at(sight.empty, head).confidence < _HEAD / 2  # or they were standing there already
+def _marks(head: Placement, sight: Sight) -> float:
+    was_there = head_at(sight.empty, head).confidence >= _HEAD / 2
+    return 0.0 if was_there else shared_marks(sight.empty, sight.frame, head)
 
 
 class Movement:
@@ -242,7 +246,9 @@ class Troubles:
     def _count(self, look: Look) -> None:
         if look.head and self._looks and (before := self._looks[-1].head):
             moved = abs(look.head.centre - before.centre) / before.width
-            if moved > _SAME_PLACE:  # somebody else, or somebody passing by
+            if (
+                moved > _SAME_PLACE and look.trouble != Trouble.VEILED
+            ):  # somebody else, or somebody passing by
                 self._looks.clear()
                 self.found = Look()
             elif moved < _KEPT_STILL and look.is_blurred and look.trouble != Trouble.COVERED:

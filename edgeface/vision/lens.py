@@ -1,14 +1,15 @@
-"""Dirt on the lens stays in the picture when a face steps in front of the porch."""
+"""Signs of dirt on the lens that need no learning: marks that stay put, and a lack of edges."""
 
 import cv2
 import numpy as np
 
 from edgeface.common.arrays import Array, Image
 from edgeface.vision.comparison import mismatch
-from edgeface.vision.geometry import Placement, cut
+from edgeface.vision.geometry import Placement, cut, shrunk, to_grey
 
 _SPAN, _SIZE = 0.8, 48  # the middle of the face: in face widths, and the pixels it is cut to
 _STRONGEST = 4.0  # grey levels; so that no single edge decides
+_ROWS, _SMEARED = 240, 0.55  # a sharp edge is as strong in fine detail as in coarse, which gives 1
 
 
 def shared_marks(empty: Image, frame: Image, face: Placement) -> float:
@@ -20,8 +21,18 @@ def shared_marks(empty: Image, frame: Image, face: Placement) -> float:
     return abs(1 - mismatch(_detail(empty, face), _detail(frame, face)))
 
 
+def is_smeared(frame: Image) -> bool:
+    """Whether even the picture's strongest edges are soft."""
+    grey = to_grey(shrunk(frame, min(frame.shape[:2]) / _ROWS)).astype(np.float32)
+    fine, coarse = (np.quantile(np.abs(_band(grey, sigma, 2 * sigma)), 0.995) for sigma in (0.8, 3))
+    return bool(fine < _SMEARED * coarse)
+
+
+def _band(grey: Array, finest: float, coarsest: float) -> Array:
+    return cv2.GaussianBlur(grey, (0, 0), finest) - cv2.GaussianBlur(grey, (0, 0), coarsest)
+
+
 def _detail(picture: Image, face: Placement) -> Array:
     green = cut(picture, face.square(_SPAN, 2 * _SIZE), 2 * _SIZE)[..., 1].astype(np.float32)
     patch = cv2.resize(green, (_SIZE, _SIZE), interpolation=cv2.INTER_AREA)
-    detail = cv2.GaussianBlur(patch, (0, 0), 0.6) - cv2.GaussianBlur(patch, (0, 0), 1.5)
-    return detail.clip(-_STRONGEST, _STRONGEST)
+    return _band(patch, 0.6, 1.5).clip(-_STRONGEST, _STRONGEST)
