@@ -37,7 +37,7 @@ STUCK_SECONDS = 0.6  # at the door; most visits have opened it by then
 
 # Log-odds: of a head where a face is being followed, of one that is new, and of one beyond doubt.
 _HEAD, _NEW_HEAD, _SURE_HEAD = 5.0, 7.0, 12.0
-_COVERED, _VEILED = 2.5, 1.4
+_COVERED, _VEILED, _THICK = 2.5, 1.4, 4.0
 _DARK, _IN_THE_DARK = (
     55,
     5.0,
@@ -104,7 +104,7 @@ def _is_new(head: Head, sight: Sight) -> bool:
     if head.confidence < before + _HEAD:
         return False
     # Through a smear, a head is only a shape.
-    return head.confidence >= _NEW_HEAD or (head.veiled >= _VEILED and is_smeared(sight.frame))
+    return head.confidence >= _NEW_HEAD or (head.veiled >= _THICK and is_smeared(sight.frame))
 
 
 def _trouble_of(head: Head, sight: Sight) -> Trouble | None:

@@ -54,12 +54,6 @@ class AntiSpoof:
             raise InputError(f"{path} is not a liveness network: it gives {outputs} numbers")
 
     def probability_live(self, patch: Image) -> float:
-        if patch.mean() >= _DIM:
-            return self._probability(patch)
-        # Noise sways the answer, and it sways that for the mirror image differently.
-        return (self._probability(patch) + self._probability(cv2.flip(patch, 1))) / 2
-
-    def _probability(self, patch: Image) -> float:
         logits = self._run(patch)
         odds = np.exp(logits - logits.max())
         return float(odds[_LIVE] / odds.sum())

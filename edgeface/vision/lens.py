@@ -9,7 +9,7 @@ from edgeface.vision.geometry import Placement, cut, shrunk, to_grey
 
 _SPAN, _SIZE = 0.8, 48  # the middle of the face: in face widths, and the pixels it is cut to
 _STRONGEST = 4.0  # grey levels; so that no single edge decides
-_ROWS, _SMEARED = 240, 0.55  # a sharp edge is as strong in fine detail as in coarse, which gives 1
+_ROWS, _SMEARED = 240, 0.45  # a sharp edge is as strong in fine detail as in coarse, which gives 1
 
 
 def shared_marks(empty: Image, frame: Image, face: Placement) -> float:
