@@ -49,6 +49,7 @@ _LOOK_SECONDS, _LATER_LOOK_SECONDS, _RAREST_LOOK_SECONDS = 0.15, 0.5, 5.0
 _FORGET_SECONDS = 2.0  # after the last look that found anybody
 _SAME_PLACE, _KEPT_STILL = 0.5, 0.02  # face widths that a head moves between looks
 _ANGLES_A_LOOK = 3
+_TURNED_SIZE = 1.3  # a turned face must be this much larger than the smallest, which saves time
 _UPRIGHT_SECONDS = 600.0  # after an opening, a sideways face is a joke and not a turned camera
 
 # Somebody whose face was not found shows as movement, in the motion gate's cells.
@@ -91,7 +92,7 @@ def look_at(sight: Sight) -> Look:
         return Look(trouble, face.placement, is_blurred=flaw(face) == Flaw.BLURRY)
     found = find_head(frame, sight.smallest)
     is_sure = found and found.confidence >= _SURE_HEAD
-    if not is_sure and (turn := find_turn(frame, sight.smallest, sight.angles)):
+    if not is_sure and (turn := find_turn(frame, _TURNED_SIZE * sight.smallest, sight.angles)):
         return Look(Trouble.TURNED, turn=turn)
     if found and (is_sure or _is_new(found, sight)):
         return Look(_trouble_of(found, sight), found.placement)

@@ -20,6 +20,7 @@ _FACE_PIXELS = WINDOW / SPAN
 _WINDOW_STEP, _MARGIN = 8, 12  # pixels; a head may be partly outside the picture
 _LARGEST = 0.7  # face width, as a share of the shorter side
 _CANDIDATES = 3
+_SIZE_TOLERANCE = 1.2  # it was fitted on faces that are this much smaller or larger
 _LOG = np.log(np.arange(256, dtype=np.float32) + 10)
 
 
@@ -34,8 +35,8 @@ class Head(NamedTuple):
 
 def find_head(picture: Image, smallest: float) -> Head | None:
     """The likeliest head with a face `smallest` pixels wide or more, however unlikely it is."""
-    grey, candidates = to_grey(shrunk(picture, smallest / _FACE_PIXELS)), []
-    shrink = smallest / _FACE_PIXELS
+    shrink = smallest * _SIZE_TOLERANCE / _FACE_PIXELS
+    grey, candidates = to_grey(shrunk(picture, shrink)), []
     while _LARGEST * min(grey.shape) * SIZE_STEP**0.5 >= _FACE_PIXELS:
         outputs = _run(np.pad(grey, _MARGIN, "edge"))
         row, column = divmod(int(outputs[..., 0].argmax()), outputs.shape[1])
