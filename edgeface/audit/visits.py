@@ -1,10 +1,12 @@
 """The audit log as an owner reads it: an entry a visit, with the cause in plain words."""
 
 import math
+import re
+import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
-from itertools import islice
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,19 +17,46 @@ from edgeface.audit.snapshots import Snapshots
 from edgeface.audit.store import Row
 from edgeface.config.file import Paths
 from edgeface.errors import InputError
-from edgeface.events import AWAITING_LOCK, Denial, Kind, Method
+from edgeface.events import AWAITING_LOCK, Cause, Denial, Kind, Method
 
 SAME_VISIT_SECONDS = 30.0  # between two decisions on one person
 MOST_TRIES = 50  # in one entry, so that a page never reads the whole log
 MOST_LOCK_ROWS = 40  # that are read after a grant, to find what the lock did
-ENTRIES = (*VISITS, Kind.UNLOCKED_EXTERNALLY, Kind.SOMEONE_IN_THE_DARK)
+ALARM_SECONDS = 86_400  # for which an alarm that nobody has seen stays on Home
+RECENT_ROWS = 2000  # that are searched for alarms, or for what became of a visit's snapshots
+ALARMS_SEEN = "alarms_seen"  # a change, whose detail is the id of the newest alarm that was seen
+
+# A headline, and what to say if the row has no detail.
+ALARMS: dict[str, tuple[str, str]] = {
+    Kind.PAUSED: (
+        "Face entry paused after several failed tries",
+        "It starts again by itself. The visits just before this show who tried.",
+    ),
+    Kind.ALERT: ("The lock had a fault", ""),
+    Kind.DOOR_FORCED: (
+        "The door was opened while locked",
+        "It may have been forced. A key or an inside handle looks the same to the door.",
+    ),
+    Kind.DOOR_HELD_OPEN: ("The door was left open", ""),
+}
+# The alerts that are not about the lock.
+ALERTS: dict[str | None, str] = {
+    Cause.CHALLENGES_FAILED: "A face failed several challenges, and may be a recording",
+    Cause.LAMP_FAILED: "The lamp failed",
+    Cause.SPEAKER_FAILED: "The speaker failed",
+    Cause.LENS_VEILED: "The lens was misted or dirty",
+    Cause.WRONG_ROTATION: "The picture was sideways or upside down",
+    Cause.MIRRORED: "The picture may be mirrored",
+    Cause.NIGHT_VISION: "The camera turned to night vision",
+}
+ENTRIES = (*VISITS, Kind.UNLOCKED_EXTERNALLY, Kind.SOMEONE_IN_THE_DARK, *ALARMS)
 
 # Why the door stayed shut, and what would help.
 EXPLANATIONS: dict[str | None, tuple[str, str]] = {
     Denial.UNKNOWN: ("Not recognised.", "If they belong here, add pictures taken in this light."),
     Denial.NOT_LIVE: (
         "It could have been a photo or a screen.",
-        "More light on the face helps, as does turning the head when the door asks.",
+        "Someone who is really there gets in by turning their head as the door asks.",
     ),
     Denial.TOO_FAR: ("Too far from the camera.", "Come closer, or set a smaller size of face."),
     Denial.TOO_CLOSE: ("Too close to the camera.", "Step back a little."),
@@ -94,6 +123,10 @@ class Visit:
     """The door decided to open. `opened` says what became of that."""
 
     refused: bool
+
+    is_alarm: bool
+    """It is not a visit, but something else that an owner should hear of."""
+
     person: str | None
     resembled: str | None
 
@@ -115,6 +148,13 @@ class Visit:
 
     why: str
     remedy: str
+
+    taught: str | None = None
+    """Whose photos its snapshots have become. Only `read_visit` looks for that."""
+
+    @property
+    def is_suspected_forgery(self) -> bool:
+        return self.refused and self.reason == Denial.NOT_LIVE
 
 
 @dataclass(frozen=True)
@@ -152,14 +192,43 @@ def read_visit(paths: Paths, names: Names, number: int) -> Visit:
     row = Search(paths.audit_log, names=names).row(number)
     if row is None or row.event not in ENTRIES:
         raise InputError(f"There is no visit {number}. See `edgeface log --event denied`.")
-    return _visit(paths, [row])
+    visit = _visit(paths, [row])
+    if row.snapshot and not visit.pictures:
+        changes = Search(paths.audit_log, events=[Kind.CHANGED], names=names)
+        for change in changes.following(number, RECENT_ROWS):
+            source = re.search(r"from visit (\d+)", change.detail or "")
+            if change.reason == "enrolled" and source and int(source[1]) == number:
+                return replace(visit, taught=change.person)
+    return visit
+
+
+def unseen_alarms(paths: Paths, names: Names) -> list[Visit]:
+    """The latest of each kind, newest first."""
+    if not (newest := Search(paths.audit_log).newest(1)):
+        return []
+    since, events = time.time() - ALARM_SECONDS, [*ALARMS, Kind.CHANGED]
+    search = Search(paths.audit_log, events=events, since=since, names=names)
+    rows = search.following((newest[0].id or 0) - RECENT_ROWS, RECENT_ROWS)
+    marks = [row.detail or "" for row in rows if row.reason == ALARMS_SEEN]
+    seen = max((int(mark) for mark in marks if mark.isdecimal()), default=0)
+    latest = {
+        _ending(paths, row).headline: row
+        for row in rows
+        if row.event in ALARMS and (row.id or 0) > seen and not _is_told_twice(row)
+    }
+    return sorted((_visit(paths, [row]) for row in latest.values()), key=lambda each: -each.id)
+
+
+def _is_told_twice(row: Row) -> bool:
+    """This pause comes with an alert that says the same."""
+    return row.event == Kind.PAUSED and row.reason == Cause.CHALLENGES_FAILED
 
 
 def _by_visit(search: Search, before: int | None, batch: int) -> Iterator[list[Row]]:
     group: list[Row] = []
     while True:
         rows = search.newest(batch, before)
-        for row in rows:
+        for row in filterfalse(_is_told_twice, rows):
             if group and not (len(group) < MOST_TRIES and _led_to(row, group[-1])):
                 yield group
                 group = []
@@ -172,10 +241,15 @@ def _by_visit(search: Search, before: int | None, batch: int) -> Iterator[list[R
 
 
 def _led_to(earlier: Row, later: Row) -> bool:
-    """A refusal belongs with the next decision on that person. Two strangers may be two people."""
+    """A refusal belongs with the next decision on that person. Two strangers may be two people.
+
+    A suspected forgery stands alone, since whoever came next may not have been the one who tried.
+    """
     who = _who(earlier)
     return (
         earlier.event == Kind.DENIED
+        and earlier.reason != Denial.NOT_LIVE
+        and later.event in VISITS
         and who is not None
         and who == _who(later)
         and 0 <= later.time - earlier.time <= SAME_VISIT_SECONDS
@@ -193,6 +267,7 @@ def _visit(paths: Paths, rows: list[Row]) -> Visit:
         time=moment(row),
         granted=row.event == Kind.GRANTED,
         refused=row.event == Kind.DENIED,
+        is_alarm=row.event in ALARMS,
         person=row.person,
         resembled=row.resembled,
         about=row.person_id if row.person else row.resembled_id,
@@ -215,8 +290,13 @@ def _ending(paths: Paths, row: Row) -> Ending:
             return Ending(headline, opened=True, why=row.detail or "")
         case Kind.SOMEONE_IN_THE_DARK:
             return Ending("Someone was there in the dark", False, *EXPLANATIONS[Denial.TOO_DARK])
+        case alarm if alarm in ALARMS:
+            headline, why = ALARMS[alarm]
+            if alarm == Kind.ALERT:
+                headline = ALERTS.get(row.reason, headline)
+            return Ending(headline, why=row.detail or why)
     why, remedy = EXPLANATIONS.get(row.reason, ("Refused.", ""))
-    return Ending(why.rstrip("."), False, why, remedy)
+    return Ending(why.rstrip("."), False, f"{why} {row.detail or ''}".rstrip(), remedy)
 
 
 def _locks_answer(paths: Paths, grant: Row) -> Ending:

@@ -136,6 +136,13 @@ class Owner:
     def visit(self, number: int) -> Visit:
         return visits.read_visit(self.paths, self.names_in_log(), number)
 
+    def unseen_alarms(self) -> list[Visit]:
+        return visits.unseen_alarms(self.paths, self.names_in_log())
+
+    def see_alarms(self, newest: int) -> None:
+        """Take this alarm, and all before it, off Home."""
+        self.record(visits.ALARMS_SEEN, detail=str(self.visit(newest).id))
+
     def visits_csv(self, wanted: VisitFilter | None = None) -> Iterator[bytes]:
         return export.csv_chunks((wanted or VisitFilter()).search(self.paths, self.names_in_log()))
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from edgeface.control.status import Status
+from edgeface.web.wording import Trouble
 
 
 class DoorState(NamedTuple):
@@ -12,15 +13,19 @@ class DoorState(NamedTuple):
     line: str = ""
 
 
-def door_state(status: Status | None, is_suspended: bool, has_grave_trouble: bool) -> DoorState:
+def door_state(
+    status: Status | None, is_suspended: bool, troubles: list[Trouble], has_alarms: bool
+) -> DoorState:
     if not status:
         line = "This page cannot tell whether it is locked."
         return DoorState("bad", "alert", "The door is not running", line)
-    if has_grave_trouble:
+    if any(trouble.is_grave for trouble in troubles):
         line = "" if status.lock_problem else f"It is {status.lock_in_words}."
         return DoorState("bad", "alert", "The door needs attention", line)
     if not status.locked:
         return DoorState("limited", "unlocked", status.lock_in_words.capitalize())
+    if has_alarms:
+        return DoorState("bad", "alert", "Something happened at the door", "It is locked now.")
     if is_suspended:
         line = "The door is locked, and no face opens it."
         return DoorState("limited", "pause", "Face entry is suspended", line)
@@ -31,7 +36,9 @@ def door_state(status: Status | None, is_suspended: bool, has_grave_trouble: boo
         return DoorState("limited", "locked", "Starting", line)
     if not status.people:
         return DoorState("limited", "locked", "Locked", "It knows nobody yet.")
-    return DoorState("good", "locked", "Locked and watching")
+    return DoorState(
+        "limited" if troubles or status.scene_changed else "good", "locked", "Locked and watching"
+    )
 
 
 def is_starting(status: Status) -> bool:

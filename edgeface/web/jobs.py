@@ -22,6 +22,10 @@ MOST_KEPT = 5
 class Job:
     kind: Literal["camera", "photos", "visit", "checks"]
     person: str | None = None
+
+    back: str = ""
+    """The page that began it, with its form as it was filled in."""
+
     id: str = ""
     step: Step = field(default=Step("Starting"))
     outcome: Outcome | None = None

@@ -83,7 +83,7 @@ class Caller:
         """Pictures are left out unless they are known to show this person alone."""
         ids = self.owner.names_in_log().ids.get(self.person.id, ())
         return [
-            visit if visit.person and visit.can_teach else replace(visit, pictures=[])
+            visit if visit.person and visit.can_teach else replace(visit, pictures=[], taught=None)
             for visit in visits
             if visit.about in ids
         ]

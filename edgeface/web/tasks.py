@@ -62,7 +62,15 @@ def enrol_photos(owner: Owner, name: str, files: list[Path], **options: Any) -> 
 
 def enrol_visit(owner: Owner, name: str, visit: int) -> Outcome:
     report("Comparing the faces")
-    return _outcome_of(lambda: owner.enrol_visit(name, visit))
+    try:
+        done = owner.enrol_visit(name, visit)
+    except enrolment.RefusedFacesError as error:  # whose own words are about chosen photos
+        why = f"Its snapshots were too unclear, or too like someone other than {name}."
+        if error.is_another_face:
+            why = f"The face in it does not look like {name}."
+        return Outcome(f"The door learned nothing from this visit. {why}")
+    learned = f"The door learned from this visit. Its snapshots are now among the photos of {name}."
+    return Outcome(notes=[learned, *_notes(done)])
 
 
 def enrol_camera(owner: Owner, name: str, **options: Any) -> Outcome:

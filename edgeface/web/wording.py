@@ -113,7 +113,15 @@ def limits_of(schedule: Schedule) -> str:
 
 
 def visitor(visit: Visit) -> str:
+    if visit.is_alarm and not visit.resembled:
+        return "The door"
     return visit.person or (f"Perhaps {visit.resembled}" if visit.resembled else "Someone")
+
+
+def tone(visit: Visit) -> str:
+    if visit.is_alarm or visit.is_suspected_forgery:
+        return "bad"
+    return "good" if visit.opened else "limited"
 
 
 def day(moment: date | float) -> str:
@@ -179,5 +187,6 @@ FILTERS = {
     "job_title": job_title,
     "limits": limits_of,
     "prose": prose,
+    "tone": tone,
     "visitor": visitor,
 }

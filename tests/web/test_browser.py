@@ -83,12 +83,11 @@ def sees(page, text):
 
 
 def test_suspending_and_resuming_by_keyboard(page, owner):
-    sees(page, "It knows 5 people")
     page.get_by_role("button", name="Suspend face entry").press("Enter")
-    sees(page, "Face entry is suspended.")
+    sees(page, "Face entry is suspended")
     wait_until(lambda: owner().status().suspended)
     page.get_by_role("button", name="Resume face entry").press("Enter")
-    sees(page, "Faces open the door again.")
+    sees(page, "Suspend face entry")
     wait_until(lambda: not owner().status().suspended)
 
 
@@ -140,7 +139,7 @@ def test_a_stranger_s_visit_is_explained_and_cannot_be_taught_as_a_resident(page
     before = owner().status().model_checksum
     page.get_by_label("This was").select_option("s30")
     tap(page, "Teach the door")
-    sees(page, "does not look like the s30")
+    sees(page, "does not look like s30")
     assert owner().status().model_checksum == before
 
 
@@ -187,7 +186,22 @@ def test_one_phone_pairs_another_and_signs_it_out(page):
     other.get_by_label("This phone's name").fill("Kitchen tablet")
     other.get_by_role("button", name="Pair this phone").click()
     sees(other, "Latest visits")
+    page.once("dialog", lambda question: question.dismiss())
     tap(page, "Paired phones", "Sign out Kitchen tablet")
+    assert other.reload().ok
+    page.once("dialog", lambda question: question.accept())
+    tap(page, "Sign out Kitchen tablet")
     sees(page, "Kitchen tablet is signed out.")
     other.reload()
     sees(other, "This phone is not paired")
+
+
+@pytest.mark.parametrize("path", ["/", "/door"])
+def test_a_door_that_hangs_is_not_shown_as_live(page, path):
+    page.goto(path)
+    unanswered = []
+    page.route("**", lambda route: unanswered.append(route))
+    try:
+        sees(page, "The door does not answer")
+    finally:
+        page.unroute_all(behavior="ignoreErrors")

@@ -1,8 +1,9 @@
 """Adding someone, or more photos of someone, from the door's camera or from the phone."""
 
 from typing import Any
+from urllib.parse import urlencode
 
-from flask import Blueprint, render_template, request
+from flask import Blueprint, render_template, request, url_for
 from werkzeug import Response
 
 from edgeface.errors import EdgefaceError, InputError
@@ -28,7 +29,7 @@ def add() -> Response | tuple[str, int]:
             return _start(person.name, schedule=schedule_form.from_fields(request.form) or None)
         except EdgefaceError as error:
             problem = str(error)
-    page = render_template("add.html", fields=request.form, problem=problem)
+    page = render_template("add.html", fields=request.form or request.args, problem=problem)
     return page, 400 if problem else 200
 
 
@@ -44,10 +45,13 @@ def add_photos(name: str) -> Response | tuple[str, int]:
 
 
 def _start(name: str, **options: Any) -> Response:
+    filled = [each for each in request.form.items(multi=True) if each[0] not in ("csrf", "source")]
+    page = url_for(str(request.endpoint), **request.view_args or {})
+    back = f"{page}?{urlencode(filled)}"
     if request.form.get("source") == "camera":
         if not caller.owner.status():
             raise EdgefaceError("The door is not running, so its camera is off. Photos still work.")
-        return caller.start(Job("camera", name), tasks.enrol_camera, name, **options)
+        return caller.start(Job("camera", name, back), tasks.enrol_camera, name, **options)
     if not (files := uploaded_files()):
         raise InputError("Choose some photos first.")
-    return caller.start(Job("photos", name), tasks.enrol_photos, name, files, **options)
+    return caller.start(Job("photos", name, back), tasks.enrol_photos, name, files, **options)

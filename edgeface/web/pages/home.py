@@ -23,19 +23,20 @@ RESTART = (
 
 @pages.get("/")
 def home() -> str:
-    owner, status, visits = caller.owner, None, []
+    owner, status, visits, alarms = caller.owner, None, None, []
     with suppress(EdgefaceError):
         status = owner.status()
-    found = troubles(status) if status else [Trouble("Faces open nothing for now", RESTART)]
+    found = troubles(status) if status else [Trouble("Face entry is not running", RESTART)]
     has_people = bool(status and status.people)
     try:
         visits = caller.visits(VisitFilter(), limit=LATEST_VISITS).visits
+        alarms = owner.unseen_alarms() if caller.is_owner else []
     except EdgefaceError as error:
         found.append(Trouble("The visits cannot be read", str(error), False))
     if status and not has_people and status.model_problem and owner.paths.model.exists():
         found.append(Trouble("The faces could not be loaded", status.model_problem))
     suspended = owner.is_suspended()
-    state = door_state(status, suspended, any(trouble.is_grave for trouble in found))
+    state = door_state(status, suspended, found, bool(alarms))
     if not caller.is_owner:
         is_resident = caller.role is Role.RESIDENT
         return render_template(
@@ -52,6 +53,7 @@ def home() -> str:
         status=status,
         knows_nobody=status and not status.people and not is_starting(status),
         troubles=found,
+        alarms=alarms,
         visits=visits,
         suspended=suspended,
         job=(job := caller.site.jobs.running),
@@ -67,22 +69,33 @@ def own_photo(photo: str) -> Response:
 @pages.post("/lock")
 def lock() -> Response:
     caller.owner.lock()
-    return redirect(url_for(".home"), 303)
+    return _to_home()
 
 
 @pages.post("/suspend")
 def suspend() -> Response:
     caller.owner.suspend()
-    return caller.done("Face entry is suspended.", "home.home")
+    return _to_home()
 
 
 @pages.post("/resume")
 def resume() -> Response:
     caller.owner.resume()
-    return caller.done("Faces open the door again.", "home.home")
+    return _to_home()
+
+
+@pages.post("/alarms/<int:number>/seen")
+def see_alarms(number: int) -> Response:
+    caller.owner.see_alarms(number)
+    return _to_home()
 
 
 @pages.post("/scene")
 def confirm_scene() -> Response:
     caller.owner.confirm_scene()
     return caller.done("The door is learning its new view.", "home.home")
+
+
+def _to_home() -> Response:
+    """With no banner. Home shows what is true now, and a banner would outlast that."""
+    return redirect(url_for(".home"), 303)

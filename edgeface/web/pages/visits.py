@@ -3,7 +3,7 @@
 import math
 from datetime import date, datetime, time
 
-from flask import Blueprint, abort, render_template, request
+from flask import Blueprint, abort, render_template, request, url_for
 from werkzeug import Response
 
 from edgeface.audit.visits import VisitFilter
@@ -53,7 +53,10 @@ def picture(number: int, index: int) -> Response:
 @pages.post("/visits/<int:number>/teach")
 def teach(number: int) -> Response:
     name = caller.owner.person(request.form["name"]).name
-    return caller.start(Job("visit", name), tasks.enrol_visit, name, number)
+    if caller.visit(number).is_suspected_forgery and "in_person" not in request.form:
+        raise InputError("This may have been a forgery. Confirm that they were there in person.")
+    job = Job("visit", name, back=url_for(".visit", number=number))
+    return caller.start(job, tasks.enrol_visit, name, number)
 
 
 def _enrolled() -> list[str]:

@@ -1,5 +1,5 @@
 // The camera's picture with its faces and, on the page for aiming, the region and the least face.
-import { OFFLINE, pause, problemIn, repeat } from "./requests.js";
+import { OFFLINE, ask, pause, problemIn, repeat } from "./requests.js";
 
 const FRAME_MS = 150;
 const RETRY_MS = 2000;
@@ -16,13 +16,14 @@ export function showLive(figure) {
   if (form) letAim(form, canvas, redraw);
 
   repeat(FRAME_MS, async () => {
-    const response = await fetch(figure.dataset.live).catch(() => null);
-    if (!response?.ok) {
-      const problem = response ? problemIn(await response.text()) : OFFLINE;
+    const response = await ask(figure.dataset.live).catch(() => null);
+    const body = await response?.blob().catch(() => null);
+    if (!body || !response.ok) {
+      const problem = body ? problemIn(await body.text()) : OFFLINE;
       if (caption.textContent !== problem) caption.textContent = problem;
       return pause(RETRY_MS);
     }
-    const next = await createImageBitmap(await response.blob());
+    const next = await createImageBitmap(body);
     picture?.close();
     [picture, faces] = [next, JSON.parse(response.headers.get("X-Faces"))];
     caption.textContent = "";

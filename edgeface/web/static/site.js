@@ -1,6 +1,6 @@
 // Every page works without this file. It adds what moves: progress, and the live picture.
 import { showLive } from "./live.js";
-import { OFFLINE, parse, problemIn, repeat } from "./requests.js";
+import { OFFLINE, ask, parse, problemIn, repeat } from "./requests.js";
 
 const REFRESH_MS = 3000;
 const STEP_MS = 300;
@@ -10,14 +10,15 @@ function keepFresh(part) {
   repeat(REFRESH_MS, async () => {
     let html;
     try {
-      const response = await fetch(location.href, { headers: { "X-Refresh": "1" } });
+      const response = await ask(location.href, { "X-Refresh": "1" });
       if (response.status === 401) return location.reload();
       html = parse(await response.text()).querySelector("[data-refresh]").innerHTML;
     } catch {
       // An old "Locked and watching" must not pass for the present.
       html = `<h1>No answer</h1><p class="notice bad" role="alert">${OFFLINE}</p>`;
     }
-    if (html === shown || part.querySelector("[aria-busy=true]")) return;
+    if (html === shown) return;
+    document.querySelector("main > [role=status]")?.remove(); // it may no longer be true
     const controls = () => [...part.querySelectorAll("a, button")];
     const label = controls().includes(document.activeElement) && document.activeElement.textContent;
     part.innerHTML = shown = html;
@@ -28,7 +29,7 @@ function keepFresh(part) {
 function followJob(card) {
   const [text, bar] = card.children;
   repeat(STEP_MS, async () => {
-    const response = await fetch(card.dataset.job).catch(() => null);
+    const response = await ask(card.dataset.job).catch(() => null);
     if (response && !response.ok && response.status !== 429) return location.reload();
     const step = response?.ok ? await response.json() : { text: OFFLINE };
     if (step.ended) return location.reload();

@@ -1,0 +1,118 @@
+"""The pages say only what is true, and give no access by mistake."""
+
+import html
+import re
+import time
+
+import pytest
+
+from edgeface.audit import store
+from edgeface.audit.reports import Pictures
+from edgeface.audit.snapshots import Snapshots
+from edgeface.control.status import Status
+from edgeface.demo.orl import orl_face
+from edgeface.people.owner import Owner
+from edgeface.vision.portraits import encode
+from edgeface.web.door_state import door_state
+from tests.web.test_pages import uploads
+
+WATCHING = {"camera": "a camera", "people": ("s5",)}
+
+
+@pytest.fixture
+def door_says(monkeypatch):
+    return lambda **status: monkeypatch.setattr(Owner, "status", lambda _: Status(**status))
+
+
+def log(house, event, reason=None, person=None, resembled=None, detail=None, face=None):
+    pictures = face and Pictures([encode(orl_face(face, 6))], True)
+    folder = face and Snapshots(house.paths.snapshots).add(pictures, time.time(), None, 1e9)
+    cells = time.time(), event, person, reason, "{}", None, "camera", False, folder
+    store.append(house.paths.audit_log, [store.Row(None, *cells, resembled, detail)])
+    return f"/visits/{house.owner.visits().visits[0].id}"
+
+
+def test_trying_again_keeps_a_guest_s_hours_and_dates(house, phone):
+    hours = {"days0": ["1", "4"], "start": "09:00", "end": "17:00", "last": "2099-05-01"}
+    too_few = uploads(house.pictures("s1", [1]))
+    page = phone.finish(phone.post("/people/add", name="Guest", photos=too_few, **hours))
+    link = html.unescape(re.search('href="([^"]*)">Try again', page)[1])
+    form = phone.get(link).text
+    assert all(f'value="{each}"' in form for each in ("Guest", "09:00", "17:00", "2099-05-01"))
+    assert form.count(" checked") == 2 and "<details open><summary>Limit" in form
+    assert "csrf" not in link and "<details open>" not in phone.get("/people/add").text
+
+
+def test_a_door_that_is_loading_its_faces_is_starting(phone, door_says):
+    door_says(camera="a camera")
+    assert "Starting" in (page := phone.get("/").text) and "first person" not in page
+    empty = Status(camera="a camera", model_problem="There is no model.")
+    assert door_state(empty, False, [], False).line == "It knows nobody yet."
+
+
+def test_no_banner_outlasts_a_suspension(house, phone):
+    phone.post("/suspend")
+    assert "Face entry is suspended" in phone.get("/").text
+    phone.post("/suspend")
+    house.owner.resume()
+    assert "is suspended" not in phone.get("/").text
+    assert 'role="status"' not in phone.get(phone.post("/resume").location).text
+
+
+@pytest.mark.parametrize(
+    ("event", "reason", "headline"),
+    [
+        ("paused", "too_many_failures", "paused after several failed tries"),
+        ("door_forced", None, "opened while locked"),
+        ("door_held_open", None, "left open"),
+        ("alert", "challenges_failed", "may be a recording"),
+        ("alert", "lock_jammed", "The lock had a fault"),
+    ],
+)
+def test_an_alarm_stays_on_home_until_it_is_seen(house, phone, door_says, event, reason, headline):
+    door_says(**WATCHING)
+    entry = log(house, event, reason)
+    home = phone.get("/").text
+    assert "badge bad" in home
+    assert all(headline in phone.get(path).text for path in ("/", "/visits", entry))
+    log(house, event, reason)
+    for expected in ("badge bad", "badge good"):  # the second came after the page was loaded
+        phone.post(re.search(r"/alarms/\d+/seen", home)[0])
+        home = phone.get("/").text
+        assert expected in home
+
+
+def test_home_is_not_green_in_the_dark(phone, door_says):
+    door_says(**WATCHING, notices=("The camera sees only darkness.",))
+    assert "badge limited" in phone.get("/").text
+
+
+def test_a_damaged_log_is_not_taken_for_an_empty_one(house, phone):
+    house.paths.audit_log.write_text("worn out" * 99)
+    assert "cannot be read" in (page := phone.get("/").text) and "Nobody has come" not in page
+
+
+def test_a_suspected_forgery_has_its_own_row_with_its_cause_and_a_warning(house, phone):
+    cause = "The head hid the scene."
+    forgery = log(house, "denied", "not_live", resembled="s28", detail=cause, face="s28")
+    log(house, "denied", "too_far", resembled="s28")
+    log(house, "granted", "recognised", "s28")
+    assert [visit.tries for visit in house.owner.visits().visits] == [2, 1]
+    page = phone.get(forgery).text
+    assert cause in page and "suspected a photo" in page and "primary" not in page
+    assert phone.post(f"{forgery}/teach", name="s28").status_code == 400
+
+
+def test_teaching_says_what_it_did_or_why_not(house, phone):
+    visit = log(house, "denied", "unknown", face="s28")
+    page = phone.finish(phone.post(f"{visit}/teach", name="s5"))
+    assert "learned nothing from this visit" in page and "Replace" not in page
+    assert "learned from this visit" in phone.finish(phone.post(f"{visit}/teach", name="s28"))
+    assert "became photos of <bdi>s28" in phone.get(visit).text
+
+
+def test_what_is_hard_to_undo_asks_first(house, pair):
+    phone = pair(person="s5", role="owner")
+    phone.post("/person/s18/hours", last="2099-01-01")
+    for path in ("/person/s18/hours", "/phones", "/person/s5/erase"):
+        assert "data-confirm" in phone.get(path).text, path
