@@ -12,6 +12,9 @@ from edgeface.networks.catalogue import MOBILEFACENET, Network
 from edgeface.recognition.independence import Evidence
 from edgeface.recognition.samples import Sample, embeddings_of
 
+_SHARE_OF_USUAL = 0.62
+_TURNED_DEGREES = 12.0  # a turned head is less like the rest, so no stage asks more of it
+
 
 class Bars(NamedTuple):
     """Cosines of the stage that decides, chosen on the door sets."""
@@ -34,7 +37,7 @@ class Bars(NamedTuple):
     same: float
     """Two whose means are this alike are one person."""
 
-    share_of_usual: float = 0.62
+    share_of_usual: float = _SHARE_OF_USUAL
     """A face that is not clearly the same must be this like the usual one in its folder."""
 
     feels_light: bool = False
@@ -55,9 +58,9 @@ _SFACE = Bars(unrelated=0.42, akin=0.5, vouched=0.55, alike=0.6, clear=0.65, sam
 _MOBILEFACENET = Bars(unrelated=0.4, akin=0.46, vouched=0.5, alike=0.55, clear=0.6, same=0.66)
 
 # What other light costs LBP's cosine, for each unit of difference in the face's log brightness.
-_UNEVEN_LIGHT, _MORE_LIGHT = 0.5, 0.15
+_UNEVEN_LIGHT, _MORE_LIGHT = 0.5, 0.1
 _LEAST_IN_ANY_LIGHT = 0.15
-_MORE_IN_A_TIE = 0.1  # with equal votes, a mistake could give the key to either
+_MORE_IN_A_TIE = 0.15  # with equal votes, a mistake could give the key to either
 
 # A second person is not outvoted who has, as a share of the first's votes:
 _NEAR_TIE = 0.75  # this, even if they are never seen without the first;
@@ -107,9 +110,13 @@ def candidates_in(evidence: Evidence, bars: Bars) -> list[Candidate]:
     labels: dict[object, int] = {}
     pictures = np.array([labels.setdefault((s.file, s.frame), len(labels)) for s in rest])
     files = np.array([labels.setdefault(sample.file, len(labels)) for sample in rest])
+    is_turned = np.abs([sample.yaw for sample in rest]) > _TURNED_DEGREES
+    shares = np.where(is_turned, _SHARE_OF_USUAL, bars.share_of_usual)
     left = np.arange(len(rest))
     while left.size:
-        group = _typical_group(vectors[left], weights[left], pictures[left], files[left], bars)
+        group = _typical_group(
+            vectors[left], weights[left], pictures[left], files[left], shares[left], bars
+        )
         groups.append([rest[i] for i in left[group]])
         left = np.delete(left, group)
     seen = [list(group) for group in groups]
@@ -189,7 +196,7 @@ def matching(
 
 
 def _typical_group(
-    vectors: Array, weights: Array, pictures: Array, files: Array, bars: Bars
+    vectors: Array, weights: Array, pictures: Array, files: Array, shares: Array, bars: Bars
 ) -> Array:
     """Grows a group outwards from the most typical face, the likeliest first."""
     group, total = [], np.zeros_like(vectors[0])
@@ -210,7 +217,7 @@ def _typical_group(
         # A clip's frames, and the closest pair alone, overstate how alike a person's photos are.
         known = files_joined if len(files_joined) > 1 else joined
         usual = np.median(known) if len(known) > 1 else min(sum(known), bars.clear)
-        if likeness[best] < np.clip(bars.share_of_usual * usual, bars.unrelated, bars.clear):
+        if likeness[best] < np.clip(shares[best] * usual, bars.unrelated, bars.clear):
             return np.sort(group)
         joined.append(likeness[best])
         if files[best] not in files[group]:
