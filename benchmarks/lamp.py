@@ -1,8 +1,8 @@
 """Visits at night and before a plain wall, with rendered lamplight, through the daemon's loop.
 
-python -m benchmarks.lamp DATA [--lbp-only] [--only TABLE]
+python -m benchmarks.lamp DATA [--lbp-only] [--only TABLE] [--every N]
 
-The tables are residents, screens, flicker and side-light.
+The tables are residents, screens, flicker and side-light. `--every` takes each Nth visit.
 """
 
 from collections import defaultdict
@@ -68,12 +68,13 @@ def _cut_out(frame: np.ndarray, outline: np.ndarray) -> np.ndarray:
     return cv2.resize(soft, frame.shape[1::-1])[..., None]
 
 
-def visits(data: Path, lbp_only: bool) -> Iterator[Visit]:
+def visits(data: Path, lbp_only: bool, every: int) -> Iterator[Visit]:
     number = 0
     for name in CLIP_SETS:
         for household in households(data / name, lbp_only):
             for clip in clips(data / name / "visit", household.names):
-                yield Visit(household, clip, number := number + 1)
+                if (number := number + 1) % every == 0:
+                    yield Visit(household, clip, number)
 
 
 def porches(visit: Visit):
@@ -89,9 +90,9 @@ def porches(visit: Visit):
     yield "an unlit porch", lamp.real(visit.room, **night), shown
 
 
-def residents(data: Path, lbp_only: bool) -> None:
+def residents(data: Path, lbp_only: bool, every: int) -> None:
     waits, unasked, challenged = defaultdict(list), defaultdict(list), defaultdict(list)
-    for visit in visits(data, lbp_only):
+    for visit in visits(data, lbp_only, every):
         for porch, empty, lights in porches(visit):
             door = visit.play(empty, lights)
             waits[porch] += [event.t - 2 for event in door.of_kind("granted")]
@@ -148,9 +149,9 @@ def forgeries(visit: Visit):
     yield "a print", wall, (lamp.real(frame, 1.0, other=0.6, lamp=0.6) for frame in sized), None
 
 
-def screens(data: Path, lbp_only: bool) -> None:
+def screens(data: Path, lbp_only: bool, every: int) -> None:
     opened = defaultdict(lambda: ([], []))
-    for visit in visits(data, lbp_only):
+    for visit in visits(data, lbp_only, every):
         for has_lamp in (False, True):
             for kind, empty, lights, first in forgeries(visit):
                 door = visit.play(empty, lights, has_lamp, first)
@@ -159,10 +160,10 @@ def screens(data: Path, lbp_only: bool) -> None:
     print_table("Forgeries", ["shown to the camera", "opened, no lamp", "opened, lamp"], rows)
 
 
-def flicker(data: Path, lbp_only: bool) -> None:
+def flicker(data: Path, lbp_only: bool, every: int) -> None:
     """A video on black, in darkness, so that nothing but the timing can give it away."""
     opened, random = defaultdict(list), np.random.default_rng(0)
-    for visit in visits(data, lbp_only):
+    for visit in visits(data, lbp_only, every):
         times = np.arange(len(visit.frames)) / visit.fps
         for _ in range(2):
             phases = times * np.exp(random.uniform(np.log(0.5), np.log(7))) + random.random()
@@ -180,13 +181,13 @@ def flicker(data: Path, lbp_only: bool) -> None:
     print_table("A screen that flickers by itself", ["flicker", "opened"], rows)
 
 
-def side_light(data: Path, lbp_only: bool) -> None:
+def side_light(data: Path, lbp_only: bool, every: int) -> None:
     """Stills cannot blink, so this counts whom the door recognised, and not whom it let in."""
     folder, results = data / "yale_scenes", defaultdict(list)
     for household in households(folder, lbp_only):
         for number, file in enumerate(sorted(folder.glob("visit/*/*"))):
             person = file.parent.name
-            if person not in household.names and number % 2:
+            if number % every:
                 continue
             side = lamp.linear(cv2.imread(str(file)))
             frontal = cv2.imread(str(next((folder / "enrol" / person).glob("*A+000E+00*"))))
@@ -220,7 +221,7 @@ def _shaken(light: Light, number: int) -> Light:
     return Light(*(cv2.warpAffine(each, shift, each.shape[1::-1]) for each in light))
 
 
-def main(data: Path, lbp_only: LbpOnlyOption = False, only: str = "") -> None:
+def main(data: Path, lbp_only: LbpOnlyOption = False, only: str = "", every: int = 1) -> None:
     tables = {
         "residents": residents,
         "screens": screens,
@@ -229,7 +230,7 @@ def main(data: Path, lbp_only: LbpOnlyOption = False, only: str = "") -> None:
     }
     for name, table in tables.items():
         if only in name:
-            table(data, lbp_only)
+            table(data, lbp_only, every)
 
 
 if __name__ == "__main__":
