@@ -62,10 +62,13 @@ def take_poses(
     detector: Detector,
     prompt: Callable[[Prompt], None],
     advise: Callable[[str], None],
+    rotation: int,
 ) -> PoseGuide:
+    """`rotation` is the camera's setting."""
     from edgeface.enrolment.poses import PoseGuide
+    from edgeface.vision.rotation import checked_upright
 
-    _follow_poses(frames, detector, guide := PoseGuide(), prompt, advise)
+    _follow_poses(checked_upright(frames, rotation), detector, guide := PoseGuide(), prompt, advise)
     if len(guide.shots) < LEAST_PICTURES:
         raise EdgefaceError(
             f"Too few sharp, different pictures of a face ({len(guide.shots)} of at least "
