@@ -142,8 +142,7 @@ class Daemon:
     def try_part(self, part: str) -> str | None:
         """For `doctor`: what is wrong with the "lamp", "speaker" or "scene", if anything."""
         from edgeface.door.lamp_check import lamp_trouble
-        from edgeface.door.scenes import scene_advice
-        from edgeface.vision.scene import View
+        from edgeface.door.scenes import picture_advice
 
         self._require_watching()
         if part == "lamp" and self.settings.lamp:
@@ -152,8 +151,7 @@ class Daemon:
         if part == "speaker" and self._voice:
             return self._voice.speaker.test()
         if part == "scene" and (frame := self.feed.latest) is not None:
-            view = View.of(frame_view(frame, self.settings.camera))
-            return scene_advice(view, self.settings.lamp is not None)
+            return picture_advice(frame_view(frame, self.settings.camera), self.settings)
         raise EdgefaceError(f"The service has no {part} to try. Restart it, if the config changed.")
 
     @contextmanager

@@ -10,8 +10,10 @@ import numpy as np
 
 from edgeface.common.arrays import Array, Image
 from edgeface.common.files import private_file
+from edgeface.config.settings import Settings
 from edgeface.events import Cause, Event, Kind
 from edgeface.vision.geometry import Placement
+from edgeface.vision.rotation import find_turn, rotation_advice
 from edgeface.vision.scene import WINDOW, Surroundings, View, compare, in_windows, surroundings
 
 VERSION = 1
@@ -146,6 +148,13 @@ def scene_advice(view: View, has_lamp: bool) -> str | None:
     if has_lamp:
         return f"The camera sees only a plain wall, {asked} when daylight outshines the lamp. {aim}"
     return f"The camera sees only a plain wall, {asked}. {aim} At night a lamp would do."
+
+
+def picture_advice(picture: Image, settings: Settings) -> str | None:
+    """For `doctor`: the same of one picture, unless a face in it shows that it is turned."""
+    if turn := find_turn(picture):
+        return rotation_advice(turn, settings.camera.rotation)
+    return scene_advice(View.of(picture), settings.lamp is not None)
 
 
 def _share(scene: View, now: View) -> float:

@@ -121,10 +121,9 @@ class Checkup:
         if self._daemon:
             advice = self._client.try_part("scene")
         else:
-            from edgeface.door.scenes import scene_advice
-            from edgeface.vision.scene import View
+            from edgeface.door.scenes import picture_advice
 
-            advice = scene_advice(View.of(self.picture), self._settings.lamp is not None)
+            advice = picture_advice(self.picture, self._settings)
         if advice:
             raise NotOkError(advice, verdict=Verdict.WARN)
         return "the door can tell a visitor from a screen without asking them to turn"

@@ -6,11 +6,14 @@ import cv2
 import numpy as np
 import pytest
 
+from edgeface.config.settings import Settings
+from edgeface.demo import stage, story
 from edgeface.door.scenes import (
     MOST_SCENES,
     REPORT_SECONDS,
     Scenes,
     load_scenes,
+    picture_advice,
     save_scenes,
     scene_advice,
 )
@@ -180,6 +183,12 @@ def test_darkness_ends_all_trust_in_the_next_view_and_in_the_last():
 def test_the_owner_is_told_what_would_spare_residents_a_challenge(picture, has_lamp, words):
     advice = scene_advice(View.of(picture), has_lamp)
     assert words in advice if words else advice is None
+
+
+def test_the_doctor_names_the_rotation_for_a_face_on_its_side():
+    upright = list(stage.visit(story.poses("s5")[:1], 0.1))[-1]
+    assert picture_advice(upright, Settings()) is None
+    assert "rotation = 90" in picture_advice(np.rot90(upright).copy(), Settings())
 
 
 def test_scenes_are_capped_and_kept_as_features(tmp_path):
