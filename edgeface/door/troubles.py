@@ -18,7 +18,7 @@ from edgeface.events import Cause, Event, Kind
 from edgeface.vision.face import Face
 from edgeface.vision.geometry import Placement, cut
 from edgeface.vision.heads import SPAN, Head, find_head, head_at
-from edgeface.vision.lens import is_smeared, shared_marks
+from edgeface.vision.lens import is_hazy, is_smeared, shared_marks
 from edgeface.vision.light import DIM, face_level, is_infrared
 from edgeface.vision.motion import COLUMNS, ROWS, MotionGate
 from edgeface.vision.quality import Flaw, flaw
@@ -114,7 +114,9 @@ def _trouble_of(head: Head, sight: Sight) -> Trouble | None:
     marks = _marks(head.placement, sight)
     if marks >= _MARKED or head.veiled + _PER_MARK * marks >= max(veiled, head.covered):
         return Trouble.VEILED
-    return Trouble.COVERED if head.covered >= covered else None
+    if head.covered >= covered:
+        return Trouble.COVERED
+    return Trouble.VEILED if is_hazy(sight.frame, head.placement) else None
 
 
 def _marks(head: Placement, sight: Sight) -> float:

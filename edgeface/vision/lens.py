@@ -1,4 +1,4 @@
-"""Signs of dirt on the lens that need no learning: marks that stay put, and a lack of edges."""
+"""Signs of dirt on the lens that need no learning: fixed marks, no black, no edges."""
 
 import cv2
 import numpy as np
@@ -9,6 +9,7 @@ from edgeface.vision.geometry import Placement, cut, shrunk, to_grey
 
 _SPAN, _SIZE = 0.8, 48  # the middle of the face: in face widths, and the pixels it is cut to
 _STRONGEST = 4.0  # grey levels; so that no single edge decides
+_PALE, _FLAT = 70, 0.6  # a grey level, and a share of the skin's
 _ROWS, _SMEARED = 240, 0.45  # a sharp edge is as strong in fine detail as in coarse, which gives 1
 
 
@@ -19,6 +20,13 @@ def shared_marks(empty: Image, frame: Image, face: Placement) -> float:
     may be dark against the sky and light against a face.
     """
     return abs(1 - mismatch(_detail(empty, face), _detail(frame, face)))
+
+
+def is_hazy(frame: Image, face: Placement) -> bool:
+    """Whether even the hair, pupils and nostrils are pale, and nearly as light as the skin."""
+    head = to_grey(cut(frame, face.square(1.5, 2 * _SIZE), 2 * _SIZE))
+    skin = np.median(to_grey(cut(frame, face.square(_SPAN, _SIZE), _SIZE)))
+    return bool(np.quantile(head, 0.005) > max(_PALE, _FLAT * skin))
 
 
 def is_smeared(frame: Image) -> bool:
