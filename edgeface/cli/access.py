@@ -75,16 +75,31 @@ def schedule(
 
 
 def suspend(
+    until: Annotated[
+        str | None,
+        typer.Option(
+            metavar="DATE", help="Its last day, as 2027-03-01, or its end, as '2027-03-01 18:00'."
+        ),
+    ] = None,
     undo: Annotated[bool, typer.Option("--undo", help="Let faces in again.")] = False,
     config: ConfigOption = None,
 ) -> None:
-    """Let no face in, until undone. The exit button works as before."""
+    """Let no face in, until undone or until a date. The exit button works as before."""
+    from edgeface.rules.hours import parse_date
+
+    if undo and until is not None:
+        raise InputError("Give only one of --until and --undo.")
     owner = door_owner(config)
     if undo:
         owner.resume()
-    else:
-        owner.suspend()
-    say(f"Face entry is {'on' if undo else 'suspended'}. {owner.reach()}")
+        say(f"Face entry is on. {owner.reach()}")
+        return
+    owner.suspend(None if until is None else parse_date(until))
+    end = owner.suspended_until()
+    how_long = f" until {end:%a %Y-%m-%d %H:%M}" if end else ""
+    say(f"Face entry is suspended{how_long}. {owner.reach()}")
+    if until and not end:
+        say("The end could not be saved, as the disk is full. It lasts until you undo it.")
 
 
 def read_limits(hours: list[str] | None, first: str | None, last: str | None) -> dict[str, Any]:

@@ -80,6 +80,9 @@ class Admission:
         self._made_from: object = None
         self._suspended_unsaved: set[str] = set()
         self._clock_asked_at = -math.inf
+        self._clock_offset: float | None = None
+        """Unix time less monotonic time, when the clock was first believed."""
+
         self._turn, self._reader = threading.Lock(), ThreadPoolExecutor(1, "rules")
 
     def is_own(self, model_file: Path) -> bool:
@@ -181,11 +184,15 @@ class Admission:
                 residents, problem, self._made_from = {}, str(error), None
                 if problem != self._rules.problem:
                     log.error("%s", error)
-            suspended = bool(self._suspended_unsaved or suspension.suspended_by(self._paths))
-            needs_clock = any(
+            end = suspension.next_end(self._paths)
+            needs_clock = end is not None or any(
                 r.rule.schedules for each in residents.values() for r in each.values()
             )
             clock_is_set = self._rules.clock_is_set or (needs_clock and self._ask_clock())
+            if end is not None and clock_is_set and (now := self._steady_time()) >= end:
+                with suppress(OSError):  # it stays suspended, and this is tried again
+                    suspension.drop_ended(self._paths, now)
+            suspended = bool(self._suspended_unsaved or suspension.suspended_by(self._paths))
             time.tzset()  # the time zone may have been set since the daemon started
             self._rules = Rules(residents, suspended, clock_is_set, problem, began)
 
@@ -205,6 +212,12 @@ class Admission:
         ids = {name: resident.id for name, resident in residents.items()}
         self._ids = dict([*self._ids.items()][-3:]) | {checksum: ids}
         return residents
+
+    def _steady_time(self) -> float:
+        """Unix time, which does not follow a clock that leaps ahead."""
+        if self._clock_offset is None:
+            self._clock_offset = time.time() - time.monotonic()
+        return min(time.time(), time.monotonic() + self._clock_offset)
 
     def _ask_clock(self) -> bool:
         if time.monotonic() - self._clock_asked_at < CLOCK_SECONDS:

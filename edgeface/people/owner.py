@@ -9,6 +9,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from datetime import date, datetime
 from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
@@ -79,6 +80,9 @@ class Owner:
 
     def is_suspended(self) -> bool:
         return bool(suspension.suspended_by(self.paths))
+
+    def suspended_until(self) -> datetime | None:
+        return suspension.ends_at(self.paths)
 
     def is_behind(self) -> bool:
         """Whether the next call must first take in new files, which may load NumPy."""
@@ -164,10 +168,12 @@ class Owner:
 
         return self._decide(name, "scheduled", decide, str(schedule), new)
 
-    def suspend(self) -> None:
-        suspension.suspend(self.paths, self.by)
+    def suspend(self, until: date | None = None) -> None:
+        """`until` is the last day, or a `datetime` for the moment at which it ends."""
+        suspension.suspend(self.paths, self.by, until)
         self._daemon.refresh_rules()
-        self.record("suspended")
+        end = self.suspended_until()
+        self.record("suspended", detail=f"until {end:%Y-%m-%d %H:%M}" if end else None)
 
     def resume(self, only_by: str | None = None) -> None:
         suspension.resume(self.paths, only_by)

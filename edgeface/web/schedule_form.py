@@ -10,6 +10,7 @@ from edgeface.rules.schedule import Schedule
 from edgeface.web.wording import clock
 
 Fields = MultiDict[str, str]
+UNREADABLE = "A day, a date or a time could not be read. Pick it again."
 
 
 def to_fields(schedule: Schedule) -> Fields:
@@ -30,9 +31,11 @@ def from_fields(fields: Fields) -> Schedule:
     spans = zip(fields.getlist("start"), fields.getlist("end"), strict=False)
     try:
         hours = [_hours(fields.getlist(f"days{row}"), *span) for row, span in enumerate(spans)]
-        return Schedule(tuple(filter(None, hours)), _day(fields, "first"), _day(fields, "last"))
+        return Schedule(
+            tuple(filter(None, hours)), picked_day(fields, "first"), picked_day(fields, "last")
+        )
     except ValueError as error:
-        raise InputError("A day, a date or a time could not be read. Pick it again.") from error
+        raise InputError(UNREADABLE) from error
 
 
 def _hours(days: list[str], start: str, end: str) -> Hours | None:
@@ -48,10 +51,13 @@ def _hours(days: list[str], start: str, end: str) -> Hours | None:
     )
 
 
-def _day(fields: Fields, key: str) -> date | None:
+def picked_day(fields: Fields, key: str) -> date | None:
     day, at = fields.get(key), fields.get(f"{key}_time")
     if at and not day:
         raise InputError(f"The {key} day has a time, but no date.")
-    if at and day:
-        return check_year(datetime.strptime(f"{day} {at}", "%Y-%m-%d %H:%M"))
-    return check_year(date.fromisoformat(day)) if day else None
+    try:
+        if at and day:
+            return check_year(datetime.strptime(f"{day} {at}", "%Y-%m-%d %H:%M"))
+        return check_year(date.fromisoformat(day)) if day else None
+    except ValueError as error:
+        raise InputError(UNREADABLE) from error

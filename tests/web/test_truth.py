@@ -116,3 +116,11 @@ def test_what_is_hard_to_undo_asks_first(house, pair):
     phone.post("/person/s18/hours", last="2099-01-01")
     for path in ("/person/s18/hours", "/phones", "/person/s5/erase"):
         assert "data-confirm" in phone.get(path).text, path
+
+
+def test_suspending_until_a_date(house, phone):
+    assert "has passed" in phone.post("/suspend/until", last="2020-01-01").text
+    assert "could not be read" in phone.post("/suspend/until", last="soon").text
+    assert not house.owner.is_suspended()
+    phone.post("/suspend/until", last="2099-05-01", last_time="18:00")
+    assert "resumes by itself: Friday 1 May 2099 at 18:00" in phone.get("/").text

@@ -2,14 +2,15 @@
 
 from contextlib import suppress
 
-from flask import Blueprint, redirect, render_template, url_for
+from flask import Blueprint, redirect, render_template, request, url_for
 from werkzeug import Response
 
 from edgeface.audit.visits import VisitFilter
-from edgeface.errors import EdgefaceError
+from edgeface.errors import EdgefaceError, InputError
 from edgeface.web.door_state import door_state, is_starting
 from edgeface.web.pages.people import find_photo, send_jpeg
 from edgeface.web.roles import Role
+from edgeface.web.schedule_form import picked_day
 from edgeface.web.site import caller
 from edgeface.web.wording import Trouble, troubles
 
@@ -56,6 +57,7 @@ def home() -> str:
         alarms=alarms,
         visits=visits,
         suspended=suspended,
+        suspended_until=owner.suspended_until(),
         job=(job := caller.site.jobs.running),
         other_jobs=[each for each in owner.jobs() if not job or each.id != job.id],
     )
@@ -76,6 +78,20 @@ def lock() -> Response:
 def suspend() -> Response:
     caller.owner.suspend()
     return _to_home()
+
+
+@pages.route("/suspend/until", methods=["GET", "POST"])
+def suspend_until() -> Response | tuple[str, int]:
+    problem = None
+    if request.method == "POST":
+        try:
+            if not (until := picked_day(request.form, "last")):
+                raise InputError("Choose the last day.")
+            caller.owner.suspend(until)
+            return _to_home()
+        except InputError as error:
+            problem = str(error)
+    return render_template("suspend.html", problem=problem), 400 if problem else 200
 
 
 @pages.post("/resume")
