@@ -17,6 +17,7 @@ from typing import IO, TYPE_CHECKING, Any
 from edgeface.audit import export, visits
 from edgeface.audit import store as audit
 from edgeface.audit.names import Names
+from edgeface.audit.snapshots import Snapshots
 from edgeface.audit.visits import Visit, VisitFilter, VisitPage
 from edgeface.common.names import check_name, near_names
 from edgeface.common.progress import Progress, silent
@@ -139,6 +140,11 @@ class Owner:
 
     def visit(self, number: int) -> Visit:
         return visits.read_visit(self.paths, self.names_in_log(), number)
+
+    def delete_snapshots(self, number: int) -> None:
+        if pictures := self.visit(number).pictures:
+            Snapshots(self.paths.snapshots).drop(pictures[0].parent.name)
+            self.record("snapshots_deleted", detail=f"of visit {number}")
 
     def unseen_alarms(self) -> list[Visit]:
         return visits.unseen_alarms(self.paths, self.names_in_log())

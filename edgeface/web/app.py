@@ -10,6 +10,7 @@ from werkzeug.exceptions import HTTPException
 from edgeface.errors import EdgefaceError, InputError
 from edgeface.web import guards, limits, roles, wording
 from edgeface.web.pages import door, enrolling, home, jobs, pairing, people, visits
+from edgeface.web.schedule_words import read_back
 from edgeface.web.site import Site, caller
 from edgeface.web.uploads import UploadRequest, discard_uploads
 
@@ -32,7 +33,7 @@ def make_app(site: Site) -> Flask:
     app.request_class = UploadRequest
     app.config.update(SITE=site, STATE=site.config.paths.state)
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
-    app.jinja_env.filters.update(wording.FILTERS)
+    app.jinja_env.filters.update(wording.FILTERS, read_back=read_back)
     app.jinja_env.globals.update(
         csrf=lambda: guards.csrf_token(caller.token), limits=limits, rights=roles.RIGHTS
     )
@@ -72,8 +73,9 @@ def _failure(error: Exception) -> tuple[str, int]:
         problem = "The door cannot check this phone now. `journalctl -u edgeface-web` says why."
         return render_template("problem.html", problem=problem), 503
     status = 400 if isinstance(error, InputError) else 503
-    if status == 503 and not caller.is_owner:
+    if status == 503:
         log.error("%s", error)
+    if status == 503 and not caller.is_owner:
         problem = "The door could not do that. If it happens again, tell an owner of the door."
         return render_template("problem.html", problem=problem), status
     return render_template("problem.html", problem=wording.in_words(error)), status

@@ -23,7 +23,7 @@ TAKES_UPLOADS = ("enrolling.add", "enrolling.add_photos")
 NOT_PAIRED = "This phone is not paired with the door."
 HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; "
         "connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
     ),
     "Cross-Origin-Opener-Policy": "same-origin",
@@ -44,7 +44,7 @@ def admit(site: Site) -> None:
     request.max_content_length = LARGEST_FORM
     if request.endpoint in OPEN_TO_ALL:
         return
-    token, phones = request.cookies.get(_cookie_name(web), ""), Phones(Owner(site.config))
+    token, phones = own_token(site), Phones(Owner(site.config))
     if phones.knows(token):
         _import_in_a_child(site)
     if not (phone := phones.with_token(token)):
@@ -66,6 +66,10 @@ def admit(site: Site) -> None:
         if not (phone := phones.with_token(token)):  # a body can take any time to arrive
             turn_away(site, NOT_PAIRED)
         _require(phones.role_of(phone))
+
+
+def own_token(site: Site) -> str:
+    return request.cookies.get(_cookie_name(site.config.settings.web), "")
 
 
 def turn_away(site: Site, why: str) -> NoReturn:

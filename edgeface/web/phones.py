@@ -155,14 +155,18 @@ class Phones:
                     return invitation
         return None
 
-    def pair(self, invitation_token: str, name: str) -> str | None:
-        """The new phone's token, or None if the invitation does not hold."""
+    def pair(self, invitation_token: str, name: str, old_token: str = "") -> str | None:
+        """The new phone's token, or None if the invitation does not hold.
+
+        A browser that is paired again loses `old_token`, so its earlier entry goes.
+        """
         name, token = " ".join(name.split()), secrets.token_urlsafe(32)
         if not (0 < len(name) <= LONGEST_NAME and name.replace("\u200d", "").isprintable()):
             raise InputError(f"Give the phone a name of 1 to {LONGEST_NAME} visible characters.")
         with self._editing() as stored:
             if not (invitation := self.invitation(invitation_token)):
                 return None
+            stored.phones = [each for each in stored.phones if each.token_hash != _hash(old_token)]
             if len(stored.phones) >= MOST_PHONES:  # past guests make room
                 stored.phones = list(filter(self._holds, stored.phones))
             if len(stored.phones) >= MOST_PHONES:

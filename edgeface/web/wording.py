@@ -1,5 +1,6 @@
 """The door's facts in words for someone who never opens a terminal."""
 
+import errno
 import re
 from datetime import date, datetime
 from itertools import groupby
@@ -83,6 +84,10 @@ def in_words(error: Exception) -> str:
             )
         case NoSuchJobError():
             return "That job has ended already."
+        case OSError(errno=errno.ENOSPC | errno.EROFS):
+            return "The door's memory card is full, or cannot be written."
+        case OSError():
+            return "The door could not use one of its files. Try again, and then run the checks."
     return str(error)
 
 

@@ -59,7 +59,10 @@ def page(paired, demo):
     listeners = {
         "pageerror": faults.append,
         "console": lambda said: "Content Security" in said.text and faults.append(said.text),
-        "request": lambda ask: ask.url.startswith(urljoin(demo[1], "/")) or faults.append(ask.url),
+        "request": lambda ask: (
+            ask.url.removeprefix("blob:").startswith(urljoin(demo[1], "/"))
+            or faults.append(ask.url)
+        ),
     }
     for event, listener in listeners.items():
         paired.on(event, listener)

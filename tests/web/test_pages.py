@@ -163,7 +163,7 @@ def test_an_entry_says_only_what_the_lock_confirmed(house, phone, rows, headline
     page = phone.get(f"/visits/{first.id}").text
     assert headline in page and headline in phone.get("/visits").text
     assert ("Let in" in page) == (headline == "Let in")
-    among_those_let_in = f'"/visits/{first.id}"' in phone.get("/visits?outcome=granted").text
+    among_those_let_in = f'"/visits/{first.id}?' in phone.get("/visits?outcome=granted").text
     assert among_those_let_in == (first.granted and opened)
 
 
@@ -180,7 +180,7 @@ def test_visits_are_paged_filtered_explained_and_exported(house, phone):
     older = phone.get(html.unescape(re.search('href="([^"]*before=.*?)"', first)[1])).text
     assert (first.count('class="row"'), older.count('class="row"')) == (30, 6)
     refused = phone.get("/visits?outcome=denied").text
-    (link,) = re.findall(r'href="(/visits/\d+)"', refused)
+    (link,) = re.findall(r'href="(/visits/\d+)', refused)
     assert "Change their hours" in phone.get(link).text
     assert "No visit matches" in phone.get("/visits?last=2020-01-01").text
     exported = phone.get("/visits.csv?person=s5").data.decode("utf-8-sig")

@@ -66,7 +66,7 @@ def test_a_phone_sees_only_its_own_person_s_visits(house, pair, role):
     alike = log_visit(house, resembled="s5")
     others = [log_visit(house, "s28"), log_visit(house), log_visit(house, "s28", "s5")]
     for path in ("/", "/visits", "/visits?person=s28"):
-        links = re.findall(r'href="(/visits/\d+)"', phone.get(path).text)
+        links = re.findall(r'href="(/visits/\d+)', phone.get(path).text)
         assert set(links) == {own, in_company, alike}
     assert phone.get(f"{own}/pictures/0").data == b"jpeg"
     for visit in (in_company, alike):

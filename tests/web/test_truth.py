@@ -14,6 +14,7 @@ from edgeface.demo.orl import orl_face
 from edgeface.people.owner import Owner
 from edgeface.vision.portraits import encode
 from edgeface.web.door_state import door_state
+from edgeface.web.phones import Phones
 from tests.web.test_pages import uploads
 
 WATCHING = {"camera": "a camera", "people": ("s5",)}
@@ -124,3 +125,32 @@ def test_suspending_until_a_date(house, phone):
     assert not house.owner.is_suspended()
     phone.post("/suspend/until", last="2099-05-01", last_time="18:00")
     assert "resumes by itself: Friday 1 May 2099 at 18:00" in phone.get("/").text
+
+
+def test_hours_are_read_back_with_a_warning_if_they_never_come(phone):
+    hours = {"days0": "0", "start": "09:00", "end": "01:00", "first": "2099-05-01"}
+    page = phone.get(phone.post("/person/s5/hours", **hours, last="2099-05-04").location).text
+    assert "on Mondays from 09:00 until 01:00 the next day, from Friday 1 May 2099" in page
+    assert "will not open" not in page
+    page = phone.get(phone.post("/person/s5/hours", **hours, last="2099-05-03").location).text
+    assert "will not open" in page
+
+
+def test_a_filter_is_named_and_holds_through_a_visit(house, phone):
+    visit = log(house, "denied", "revoked", "s5")
+    page = html.unescape(phone.get(f"/visits{(query := '?person=s5&outcome=denied')}").text)
+    assert "s5, refused" in page and f'"{visit}{query}"' in page
+    assert f'"/visits{query}"' in html.unescape(phone.get(visit + query).text)
+
+
+def test_a_visit_s_snapshots_can_be_deleted(house, phone):
+    visit = log(house, "denied", "unknown", face="s28")
+    phone.post(f"{visit}/delete")
+    assert not list(house.paths.snapshots.iterdir()) and "no snapshot" in phone.get(visit).text
+
+
+def test_pairing_a_browser_again_replaces_its_entry(house, phone):
+    link = phone.invitation()
+    assert "paired already" in phone.get(link).text
+    phone.send(link, data={"name": "Hall phone"})
+    assert phone.is_paired and [each.name for each in Phones(house.owner).all()] == ["Hall phone"]

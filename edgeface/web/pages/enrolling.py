@@ -53,5 +53,5 @@ def _start(name: str, **options: Any) -> Response:
             raise EdgefaceError("The door is not running, so its camera is off. Photos still work.")
         return caller.start(Job("camera", name, back), tasks.enrol_camera, name, **options)
     if not (files := uploaded_files()):
-        raise InputError("Choose some photos first.")
+        raise InputError("Choose some photos first, or use the door's camera.")
     return caller.start(Job("photos", name, back), tasks.enrol_photos, name, files, **options)

@@ -9,7 +9,7 @@ from edgeface.errors import InputError
 from edgeface.people.owner import Owner
 from edgeface.web.address import site_url
 from edgeface.web.certificate import fingerprint
-from edgeface.web.guards import turn_away
+from edgeface.web.guards import own_token, turn_away
 from edgeface.web.phones import INVITATION_SECONDS, LONGEST_NAME, Phones
 from edgeface.web.roles import Role
 from edgeface.web.site import caller
@@ -41,7 +41,7 @@ def pair(token: str) -> Response | tuple[str, int]:
     if request.method == "POST":
         try:
             name = request.form.get("name", name)
-            g.token_to_set = phones.pair(token, name) or turn_away(site, SPENT)
+            g.token_to_set = phones.pair(token, name, own_token(site)) or turn_away(site, SPENT)
             return redirect(url_for("home.home"), 303)
         except InputError as error:
             problem = str(error)
@@ -49,6 +49,7 @@ def pair(token: str) -> Response | tuple[str, int]:
         "pair.html",
         name=name,
         invited=phones.role_of(invitation),
+        earlier=phones.with_token(own_token(site)),
         longest=LONGEST_NAME,
         fingerprint=fingerprint(site.config),
         problem=problem,

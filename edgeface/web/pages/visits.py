@@ -23,7 +23,9 @@ def timeline() -> str:
     return render_template(
         "visits.html",
         page=caller.visits(_wanted(), request.args.get("before", type=_row_number)),
-        filters={key: request.args[key] for key in FILTERS if request.args.get(key)},
+        filters=_given(*FILTERS),
+        filter_in_words=_filter_in_words(),
+        place=_place(),
         names=_enrolled(),
     )
 
@@ -39,6 +41,7 @@ def visit(number: int) -> str:
     return render_template(
         "visit.html",
         visit=caller.visit(number),
+        place=_place(),
         names=_enrolled(),
         snapshots=caller.site.config.current().settings.audit.snapshots,
     )
@@ -48,6 +51,12 @@ def visit(number: int) -> str:
 def picture(number: int, index: int) -> Response:
     pictures = caller.visit(number).pictures
     return send_jpeg(pictures[index]) if index < len(pictures) else abort(404)
+
+
+@pages.post("/visits/<int:number>/delete")
+def delete_pictures(number: int) -> Response:
+    caller.owner.delete_snapshots(number)
+    return caller.done("The snapshots are deleted.", ".visit", number=number, **_place())
 
 
 @pages.post("/visits/<int:number>/teach")
@@ -61,6 +70,25 @@ def teach(number: int) -> Response:
 
 def _enrolled() -> list[str]:
     return caller.names(lambda person: person.in_model)
+
+
+def _given(*keys: str) -> dict[str, str]:
+    return {key: request.args[key] for key in keys if request.args.get(key)}
+
+
+def _place() -> dict[str, str]:
+    """In the timeline. A visit's page carries it, so as to lead back there."""
+    return _given(*FILTERS, "before")
+
+
+def _filter_in_words() -> str:
+    forms = {"person": "{}" if caller.is_owner else "", "first": "from {}", "last": "to {}"}
+    outcomes = {"granted": "let in", "denied": "refused"}
+    words = (
+        outcomes.get(value) if key == "outcome" else forms[key].format(value)
+        for key, value in _given(*FILTERS).items()
+    )
+    return ", ".join(filter(None, words))
 
 
 def _wanted() -> VisitFilter:

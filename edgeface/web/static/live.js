@@ -5,6 +5,7 @@ const FRAME_MS = 150;
 const RETRY_MS = 2000;
 const EDGES = ["left", "top", "right", "bottom"];
 const NARROWEST = 20; // per cent of the picture
+const GRIP = 22; // pixels from an edge, within which a finger takes hold of it
 const FACE_HEIGHT = 1.3; // of its width
 const [GREEN, AMBER] = ["#6fe3bd", "#ffc861"];
 
@@ -70,24 +71,39 @@ function letAim(form, canvas, redraw) {
     return [(event.clientX - area.x) / area.width, (event.clientY - area.y) / area.height]
       .map((share) => clamp(100 * share));
   };
+  const moveEdge = (edge, value) => {
+    const opposite = Number(sliders[(edge + 2) % 4].value);
+    sliders[edge].value = edge < 2
+      ? Math.min(value, opposite - NARROWEST)
+      : Math.max(value, opposite + NARROWEST);
+  };
+  // One for a side, two for a corner, and none anywhere else.
+  const edgesAt = (point) => {
+    const { width, height } = canvas.getBoundingClientRect();
+    const grip = [width, height].map((pixels) => (100 * GRIP) / pixels);
+    const box = sliders.map((slider) => Number(slider.value));
+    const isAtBox = point.every((at, axis) => box[axis] - grip[axis] < at && at < box[axis + 2] + grip[axis]);
+    if (!isAtBox) return [];
+    const distance = (edge) => Math.abs(point[edge % 2] - box[edge]);
+    return [0, 1]
+      .map((axis) => (distance(axis) < distance(axis + 2) ? axis : axis + 2))
+      .filter((edge) => distance(edge) < grip[edge % 2]);
+  };
   form.addEventListener("input", ({ target }) => {
-    const edge = sliders.indexOf(target);
-    if (edge >= 0) {
-      const opposite = Number(sliders[(edge + 2) % 4].value);
-      target.value = edge < 2
-        ? Math.min(target.value, opposite - NARROWEST)
-        : Math.max(target.value, opposite + NARROWEST);
-    }
+    if (sliders.includes(target)) moveEdge(sliders.indexOf(target), target.value);
     redraw();
   });
   canvas.addEventListener("pointerdown", (down) => {
     const [x0, y0] = place(down);
+    const held = edgesAt([x0, y0]);
     canvas.setPointerCapture(down.pointerId);
     canvas.onpointermove = (move) => {
       const [x, y] = place(move);
-      if (Math.min(Math.abs(x - x0), Math.abs(y - y0)) < NARROWEST) return;
-      [Math.min(x, x0), Math.min(y, y0), Math.max(x, x0), Math.max(y, y0)]
-        .forEach((value, edge) => (sliders[edge].value = value));
+      if (held.length) held.forEach((edge) => moveEdge(edge, edge % 2 ? y : x));
+      else if (Math.min(Math.abs(x - x0), Math.abs(y - y0)) >= NARROWEST) {
+        [Math.min(x, x0), Math.min(y, y0), Math.max(x, x0), Math.max(y, y0)]
+          .forEach((value, edge) => (sliders[edge].value = value));
+      }
       redraw();
     };
     canvas.onlostpointercapture = () => (canvas.onpointermove = null);

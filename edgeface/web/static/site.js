@@ -43,7 +43,7 @@ function followJob(card) {
 function upload(form, submitter) {
   const [bar, alert] = [form.querySelector("progress"), document.querySelector("[role=alert]")];
   const fields = new FormData(form);
-  fields.set("source", submitter?.value ?? "camera");
+  fields.set("source", submitter?.value ?? "photos");
   if (fields.get("source") === "camera") fields.delete("photos");
   const fail = (problem) => {
     [alert.textContent, alert.hidden, bar.hidden, form.ariaBusy] = [problem, false, true, "false"];
@@ -66,8 +66,23 @@ function upload(form, submitter) {
   request.send(fields);
 }
 
+function showChosen(gallery) {
+  const input = gallery.closest("form").elements.photos;
+  input.addEventListener("change", () => {
+    gallery.querySelectorAll("img").forEach((old) => URL.revokeObjectURL(old.src));
+    gallery.replaceChildren(...[...input.files].slice(0, input.form.dataset.mostFiles).map((file) => {
+      const item = document.createElement("li");
+      const onerror = () => item.replaceChildren(file.name); // a video, or a kind that it cannot show
+      item.append(Object.assign(new Image(), { alt: file.name, src: URL.createObjectURL(file), onerror }));
+      return item;
+    }));
+    gallery.hidden = !input.files.length;
+  });
+}
+
 document.addEventListener("submit", (event) => {
   const form = event.target;
+  if (form.method === "get") return; // it changes nothing, so it may be sent again
   const { confirm: question, download, mostFiles } = form.dataset;
   if (form.ariaBusy === "true" || (question && !confirm(question))) return event.preventDefault();
   form.ariaBusy = "true";
@@ -81,5 +96,6 @@ document.addEventListener("submit", (event) => {
 addEventListener("pageshow", () => [...document.forms].forEach((form) => (form.ariaBusy = "false")));
 
 document.querySelectorAll("[data-refresh]").forEach(keepFresh);
+document.querySelectorAll("[data-chosen]").forEach(showChosen);
 document.querySelectorAll("[data-job]").forEach(followJob);
 document.querySelectorAll("[data-live]").forEach(showLive);
