@@ -70,6 +70,8 @@ def pair(
 
         if certificate.needs_making(owner.config):
             certificate.make_certificate(owner.config)
+        elif certificate.is_made_here(owner.config):
+            certificate.renew(owner.config)
     fingerprint = certificate.fingerprint(owner.config)
     token = phones.invite(person, role=role)
     url = f"{site_url(owner.config.settings.web)}/pair/{token}"

@@ -13,8 +13,9 @@ class Role(StrEnum):
         return self is Role.OWNER or endpoint in _PAGES[self]
 
 
-# Each of these shows only what belongs to the phone's own person.
+# Each of these shows nothing about anyone but the phone's own person.
 _GUEST_PAGES = {"home.home", "visits.timeline", "visits.visit", "visits.picture"}
+_GUEST_PAGES |= {"trust.steps", "trust.download"}
 _PAGES = {
     Role.GUEST: _GUEST_PAGES,
     Role.RESIDENT: _GUEST_PAGES | {"home.lock", "home.own_photo"},

@@ -16,7 +16,13 @@ from edgeface.errors import EdgefaceError, InputError
 from edgeface.people.owner import Owner
 from edgeface.web import tasks
 from edgeface.web.app import make_app
-from edgeface.web.certificate import certificate_files, needs_making
+from edgeface.web.certificate import (
+    certificate_files,
+    is_made_here,
+    needs_making,
+    renew,
+    year_in_use,
+)
 from edgeface.web.child import Child
 from edgeface.web.limits import LARGEST_FORM
 from edgeface.web.site import Site
@@ -57,8 +63,24 @@ class _Connection(HTTPConnection):
 
 
 class _Tls(BuiltinSSLAdapter):
+    def __init__(self, config: Config) -> None:
+        self._config, self._year = config, year_in_use()
+        if is_made_here(config):
+            try:
+                renew(config)
+            except OSError as error:  # last year's lasts for another year
+                log.error("The site's certificate could not be renewed: %s", error)
+        certificate, key = certificate_files(config)
+        super().__init__(str(certificate), str(key), private_key_password=b"")
+
     def wrap(self, sock: socket.socket) -> tuple[ssl.SSLSocket, dict[str, str]]:
         """Leaves the handshake to a worker: this is the one thread that accepts."""
+        if self._year != year_in_use():
+            self._year = year_in_use()
+            try:
+                self.context = _Tls(self._config).context
+            except (EdgefaceError, OSError) as error:
+                log.error("The site keeps the certificate that it has: %s", error)
         return self.context.wrap_socket(sock, server_side=True, do_handshake_on_connect=False), {}
 
 
@@ -113,7 +135,7 @@ def _tls(config: Config) -> _Tls:
         Child(Owner(config), tasks.make_certificate).result()
     certificate, key = certificate_files(config)
     try:
-        return _Tls(str(certificate), str(key), private_key_password=b"")
+        return _Tls(config)
     except OSError as error:
         remedy = "Delete it" if certificate == key else "Give a PEM pair, with no passphrase,"
         raise InputError(

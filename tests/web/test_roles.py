@@ -20,7 +20,14 @@ from edgeface.web.roles import Role
 from tests.web.test_guards import FIELDS, files_of, routes
 
 STAY, PAST_STAY = Schedule(last=date(2099, 1, 1)), Schedule(last=date(2020, 1, 1))
-FOR_GUESTS = {"/", "/visits", "/visits/1", "/visits/1/pictures/0"}
+FOR_GUESTS = {
+    "/",
+    "/visits",
+    "/visits/1",
+    "/visits/1/pictures/0",
+    "/trust",
+    "/trust/edgeface-door.crt",
+}
 ALLOWED = {"guest": FOR_GUESTS, "resident": FOR_GUESTS | {"/lock", "/photos/a.jpg"}}
 
 
