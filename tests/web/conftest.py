@@ -5,6 +5,7 @@ import pytest
 from edgeface.web.app import make_app
 from edgeface.web.certificate import make_certificate
 from edgeface.web.guards import csrf_token
+from edgeface.web.limits import RateLimit
 from edgeface.web.phones import Phones
 from edgeface.web.site import Site
 from rig.door import wait_until
@@ -52,7 +53,10 @@ class Client:
 @pytest.fixture
 def site(house):
     make_certificate(house.owner.config)
-    return Site(house.owner.config)
+    site = Site(house.owner.config)
+    # Some tests walk every address, which is faster than a phone may.
+    site.limits.changing = site.limits.unpaired = RateLimit(burst=10_000, per_second=0)
+    return site
 
 
 @pytest.fixture
