@@ -95,6 +95,11 @@ METHODS: dict[str | None, str] = {
 }
 
 
+class NoSuchVisitError(InputError):
+    def __init__(self, number: int) -> None:
+        super().__init__(f"There is no visit {number}. See `edgeface log --event denied`.")
+
+
 class Ending(NamedTuple):
     """How a visit ended."""
 
@@ -191,7 +196,7 @@ def read_page(
 def read_visit(paths: Paths, names: Names, number: int) -> Visit:
     row = Search(paths.audit_log, names=names).row(number)
     if row is None or row.event not in ENTRIES:
-        raise InputError(f"There is no visit {number}. See `edgeface log --event denied`.")
+        raise NoSuchVisitError(number)
     visit = _visit(paths, [row])
     if row.snapshot and not visit.pictures:
         changes = Search(paths.audit_log, events=[Kind.CHANGED], names=names)

@@ -57,7 +57,7 @@ class Outcome:
 
 def enrol_photos(owner: Owner, name: str, files: list[Path], **options: Any) -> Outcome:
     report("Getting ready")
-    return _outcome_of(lambda: owner.enrol_photos(name, files, progress=report, **options))
+    return _outcome_of(name, lambda: owner.enrol_photos(name, files, progress=report, **options))
 
 
 def enrol_visit(owner: Owner, name: str, visit: int) -> Outcome:
@@ -76,7 +76,8 @@ def enrol_visit(owner: Owner, name: str, visit: int) -> Outcome:
 def enrol_camera(owner: Owner, name: str, **options: Any) -> Outcome:
     report("Getting ready")
     return replace(
-        _outcome_of(lambda: owner.enrol_camera(name, on_advice=report, **options)), verdicts=[]
+        _outcome_of(name, lambda: owner.enrol_camera(name, on_advice=report, **options)),
+        verdicts=[],
     )
 
 
@@ -96,12 +97,18 @@ def make_certificate(owner: Owner) -> None:
     certificate.make_certificate(owner.config)
 
 
-def _outcome_of(enrol: Callable[[], enrolment.Enrolled]) -> Outcome:
+def _outcome_of(name: str, enrol: Callable[[], enrolment.Enrolled]) -> Outcome:
     outcome = Outcome()
     try:
         done = enrol()
     except enrolment.RefusedFacesError as error:
         outcome.problem = error.problem.partition("\n")[0]
+        if error.is_another_face:
+            outcome.problem = (
+                f"This face does not look like {name}, so nothing was changed. Add someone else "
+                f"under their own name. Only to give the key of {name} to this face, choose "
+                "\u201cReplace the face\u201d."
+            )
         outcome.add_verdicts([] if len(error.candidates) > 1 else error.verdicts)
         if len(error.candidates) > 1:
             for jpegs in error.candidates[:FACES_A_CANDIDATE]:

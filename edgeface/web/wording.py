@@ -8,22 +8,28 @@ from typing import NamedTuple
 
 from markupsafe import Markup, escape
 
-from edgeface.audit.visits import Visit
+from edgeface.audit.visits import NoSuchVisitError, Visit
+from edgeface.common.names import check_name
 from edgeface.common.text import counted, printable
 from edgeface.control.jobs import JobStatus, NoSuchJobError
 from edgeface.control.status import Status
+from edgeface.errors import InputError
 from edgeface.people.person import Person
 from edgeface.rules.errors import BusyError, NotSavedError, UnknownPersonError
 from edgeface.rules.hours import DAYS, MINUTES_A_DAY, Hours
 from edgeface.rules.schedule import Schedule
 
 DAY_NAMES = [day[:3].title() for day in DAYS]
-# The site's own controls for what a message names on the command line.
-CONTROLS = {
-    r"use --replace": "choose \u201cReplace the face\u201d under Add photos",
-    r"`edgeface revoke [^`]* --undo`": "\u201cRestore access\u201d",
-    r"`edgeface schedule`": "\u201cHours and dates\u201d",
-    r" ?(See )?`edgeface (people|photos|log)\b[^`]*`( lists [a-z ]+)?\.": "",
+# For each check whose own words are an installer's: its name, and what a fault in it means.
+CHECKS = {
+    "service": ("Face entry", "It is stopped or suspended, or is not running as it was set up."),
+    "pin": ("Lock", "The door may be unable to work the lock."),
+    "lock": ("Lock", "The door cannot be sure that it reaches the lock."),
+    "prompts": ("Guiding visitors", "The door may be unable to tell a visitor what to do."),
+    "boot": ("After a power cut", "The lock may not stay shut while the door starts."),
+    "watchdog": ("Restarting by itself", "The door may not restart if it hangs."),
+    "clock": ("Clock", "The door may not know the time. Check that it is on the network."),
+    "model": ("Faces", "The door knows nobody yet, or could not load the faces that it knows."),
 }
 JOBS = {
     "enrol": "Adding {}",
@@ -82,6 +88,8 @@ def in_words(error: Exception) -> str:
                 "Nothing has changed, as the door's memory card is full or cannot be written. "
                 "You can still suspend face entry, on Home."
             )
+        case NoSuchVisitError():
+            return "The door no longer has that visit."
         case NoSuchJobError():
             return "That job has ended already."
         case OSError(errno=errno.ENOSPC | errno.EROFS):
@@ -89,6 +97,32 @@ def in_words(error: Exception) -> str:
         case OSError():
             return "The door could not use one of its files. Try again, and then run the checks."
     return str(error)
+
+
+def checked_name(name: str) -> str:
+    try:
+        return check_name(name)
+    except InputError as error:
+        raise InputError(
+            "That cannot be a name. Use a short one, with no slash, no hidden characters and no "
+            "dot in front. Do not add \u201cUnknown\u201d or \u201cStranger\u201d: whoever has a "
+            "name is let in."
+        ) from error
+
+
+def binding(person: Person) -> str:
+    """Why someone else's rule holds for them, and how to lift it."""
+    other, restore = person.taken_for[0], "\u201cRestore access\u201d"
+    if other.erased:
+        return (
+            f"{person.name} is held back, as they may be the {other.name} who was erased. If this "
+            f"is someone else, {restore} lets them in."
+        )
+    lift = restore if other.own_rule.revoked else "\u201cHours and dates\u201d"
+    rule = "revocation holds" if other.own_rule.revoked else "hours and dates hold"
+    return (
+        f"{person.name} is taken for {other.name}, whose {rule} for them too. {lift} changes that."
+    )
 
 
 def job_title(job: JobStatus) -> str:
@@ -139,8 +173,6 @@ def day(moment: date | float) -> str:
 
 def prose(message: str) -> Markup:
     """A message as a sentence, with any command in it set as code."""
-    for pattern, control in CONTROLS.items():
-        message = re.sub(pattern, control, message)
     parts = _sentence(" ".join(map(printable, message.split()))).split("`")
     code = Markup("<code>{}</code>")
     return Markup().join(code.format(p) if n % 2 else escape(p) for n, p in enumerate(parts))
@@ -185,6 +217,7 @@ def _sentence(text: str) -> str:
 
 FILTERS = {
     "access": access,
+    "binding": binding,
     "capital": _capital,
     "counted": counted,
     "day": day,

@@ -12,9 +12,12 @@ from edgeface.audit.snapshots import Snapshots
 from edgeface.control.status import Status
 from edgeface.demo.orl import orl_face
 from edgeface.people.owner import Owner
+from edgeface.provision.findings import Finding, Verdict
 from edgeface.vision.portraits import encode
 from edgeface.web.door_state import door_state
+from edgeface.web.jobs import Job
 from edgeface.web.phones import Phones
+from edgeface.web.tasks import Outcome
 from tests.web.test_pages import uploads
 
 WATCHING = {"camera": "a camera", "people": ("s5",)}
@@ -154,3 +157,22 @@ def test_pairing_a_browser_again_replaces_its_entry(house, phone):
     assert "paired already" in phone.get(link).text
     phone.send(link, data={"name": "Hall phone"})
     assert phone.is_paired and [each.name for each in Phones(house.owner).all()] == ["Hall phone"]
+
+
+def test_mistakes_are_told_in_a_householder_s_words(phone, monkeypatch):
+    def lose_a_file(_):
+        raise FileNotFoundError(2, "No such file or directory")
+
+    answers = [phone.post(path, name="a" * 300) for path in ("/people/add", "/person/s5/rename")]
+    answers.append(phone.get("/visits/999"))
+    monkeypatch.setattr(Owner, "people", lose_a_file)
+    for answer in (*answers, phone.get("/people")):
+        assert answer.status_code >= 400 and not re.search("255 bytes|Errno|<code>", answer.text)
+
+
+def test_a_check_gives_an_installer_s_words_only_on_request(site, phone):
+    finding = Finding("pin", Verdict.FAIL, "Set lock.pin.")
+    job = Job("checks", id="1", outcome=Outcome(findings=[finding]), ended_at=time.monotonic())
+    site.jobs._jobs.append(job)
+    shown, folded = phone.get("/jobs/1").text.split("<details>")
+    assert "unable to work the lock" in shown and "lock.pin" not in shown and "lock.pin" in folded

@@ -11,6 +11,7 @@ from edgeface.web import schedule_form, tasks
 from edgeface.web.jobs import Job
 from edgeface.web.site import caller
 from edgeface.web.uploads import uploaded_files
+from edgeface.web.wording import checked_name, in_words
 
 pages = Blueprint("enrolling", __name__)
 
@@ -20,7 +21,7 @@ def add() -> Response | tuple[str, int]:
     problem = None
     if request.method == "POST":
         try:
-            person = caller.owner.person(request.form["name"], new=True)
+            person = caller.owner.person(checked_name(request.form["name"]), new=True)
             if person.in_model:
                 raise InputError(
                     f"There is already someone called {person.name}. Choose another name, or add "
@@ -28,7 +29,7 @@ def add() -> Response | tuple[str, int]:
                 )
             return _start(person.name, schedule=schedule_form.from_fields(request.form) or None)
         except EdgefaceError as error:
-            problem = str(error)
+            problem = in_words(error)
     page = render_template("add.html", fields=request.form or request.args, problem=problem)
     return page, 400 if problem else 200
 
@@ -40,7 +41,7 @@ def add_photos(name: str) -> Response | tuple[str, int]:
         try:
             return _start(person.name, replace="replace" in request.form)
         except EdgefaceError as error:
-            problem = str(error)
+            problem = in_words(error)
     return render_template("add.html", person=person, problem=problem), 400 if problem else 200
 
 

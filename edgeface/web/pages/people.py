@@ -13,6 +13,7 @@ from edgeface.people.person import Photo
 from edgeface.web import schedule_form
 from edgeface.web.child import Child
 from edgeface.web.site import caller
+from edgeface.web.wording import checked_name
 
 pages = Blueprint("people", __name__)
 
@@ -58,7 +59,7 @@ def rename(name: str) -> Response | tuple[str, int]:
     found, problem = caller.owner.person(name), None
     if request.method == "POST":
         try:
-            new = caller.call(Owner.rename, name, request.form["name"]).name
+            new = caller.call(Owner.rename, name, checked_name(request.form["name"])).name
             return caller.done(f"{found.name} is now called {new}.", ".person", name=new)
         except InputError as error:
             problem = str(error)
@@ -101,7 +102,7 @@ def picture(name: str, photo: str) -> Response:
 
 @pages.post("/person/<name>/photos/<photo>/remove")
 def remove_photo(name: str, photo: str) -> Response:
-    said = caller.call(Owner.remove_photo, name, photo)
+    said = caller.call(Owner.remove_photo, name, find_photo(name, photo).id)
     return caller.done(said.replace(photo, "the photo"), ".person", name=name)
 
 

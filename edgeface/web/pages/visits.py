@@ -62,7 +62,9 @@ def delete_pictures(number: int) -> Response:
 @pages.post("/visits/<int:number>/teach")
 def teach(number: int) -> Response:
     name = caller.owner.person(request.form["name"]).name
-    if caller.visit(number).is_suspected_forgery and "in_person" not in request.form:
+    if not (found := caller.visit(number)).can_teach:
+        raise InputError("This visit has no snapshots of one face alone, so it cannot teach.")
+    if found.is_suspected_forgery and "in_person" not in request.form:
         raise InputError("This may have been a forgery. Confirm that they were there in person.")
     job = Job("visit", name, back=url_for(".visit", number=number))
     return caller.start(job, tasks.enrol_visit, name, number)
