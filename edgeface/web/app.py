@@ -36,9 +36,12 @@ def make_app(site: Site) -> Flask:
     app.jinja_options = {"trim_blocks": True, "lstrip_blocks": True}
     app.jinja_env.filters.update(wording.FILTERS, read_back=read_back)
     app.jinja_env.globals.update(
-        csrf=lambda: guards.csrf_token(caller.token), limits=limits, rights=roles.RIGHTS
+        csrf=lambda: guards.csrf_token(caller.token),
+        limits=limits,
+        rights=roles.RIGHTS,
+        checks=wording.CHECKS,
+        has_own_certificate=is_made_here(site.config),
     )
-    app.jinja_env.globals.update(has_own_certificate=is_made_here(site.config))
     app.context_processor(partial(_page_context, site))
     app.before_request(partial(guards.admit, site))
     app.after_request(partial(guards.seal, site))

@@ -169,7 +169,7 @@ def test_the_checks_and_a_backup(page):
 def test_aiming_by_dragging_and_the_snapshot_switch(page, owner):
     tap(page, "Door", "Aim the camera")
     picture = page.get_by_role("img", name=re.compile("Faces in view")).bounding_box()
-    page.mouse.move(picture["x"] + 0.1 * picture["width"], picture["y"] + 0.1 * picture["height"])
+    page.mouse.move(picture["x"] + 0.2 * picture["width"], picture["y"] + 0.2 * picture["height"])
     page.mouse.down()
     page.mouse.move(picture["x"] + 0.9 * picture["width"], picture["y"] + picture["height"] + 9)
     page.mouse.up()
@@ -178,7 +178,7 @@ def test_aiming_by_dragging_and_the_snapshot_switch(page, owner):
     page.get_by_role("switch", name="Snapshots", checked=True).click()
     sees(page, "Snapshots are off.")
     settings = owner().config.settings
-    assert settings.camera.region == pytest.approx((0.1, 0.1, 0.9, 1), abs=0.011)
+    assert settings.camera.region == pytest.approx((0.2, 0.2, 0.9, 1), abs=0.011)
     assert (settings.recognition.min_face, settings.audit.snapshots) == (0.2, False)
 
 

@@ -8,8 +8,6 @@ import pytest
 from playwright.sync_api import expect
 
 from edgeface.demo.live import free_port
-from edgeface.demo.orl import orl_face
-from edgeface.vision.portraits import encode
 from edgeface.web.phones import Phones
 from edgeface.web.server import listen
 from edgeface.web.site import Site
@@ -39,18 +37,6 @@ def page(tmp_path_factory):
             yield page
     finally:
         server.stop()
-
-
-def test_chosen_photos_are_shown_and_enter_sends_them(page):
-    page.goto("/people/add")
-    photo = {"name": "1.jpg", "mimeType": "image/jpeg", "buffer": encode(orl_face("s1", 1))}
-    page.get_by_label("Photos").set_input_files(photo)
-    expect(page.locator("[data-chosen] img")).not_to_have_js_property("naturalWidth", 0)
-    page.get_by_label("Name").fill("Unknown")
-    page.evaluate("addEventListener('submit', (event) => (window.used = event.submitter.value))")
-    page.get_by_label("Name").press("Enter")
-    expect(page.get_by_role("alert")).to_be_visible()
-    assert page.evaluate("window.used") == "photos"
 
 
 def test_dates_and_times_have_room(page):

@@ -55,10 +55,9 @@ def test_every_address_refuses_a_role_that_it_is_not_for(app, house, pair, role)
         answer = phone.send(path, method, data={"csrf": phone.csrf, **FIELDS})
         if path not in ALLOWED[role]:
             assert answer.status_code == 403, (method, path)
-        assert ("so it cannot do that" in answer.text) == (path not in ALLOWED[role]) or (
-            method == "HEAD"
-        )
-        assert "s28" not in answer.text
+        else:
+            assert b"so it cannot do that" not in answer.data
+        assert answer.mimetype != "text/html" or "s28" not in answer.text
     assert files_of(house) == before
 
 

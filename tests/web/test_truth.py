@@ -176,3 +176,8 @@ def test_a_check_gives_an_installer_s_words_only_on_request(site, phone):
     site.jobs._jobs.append(job)
     shown, folded = phone.get("/jobs/1").text.split("<details>")
     assert "unable to work the lock" in shown and "lock.pin" not in shown and "lock.pin" in folded
+
+
+def test_the_button_that_enter_presses_uses_the_photos(phone):
+    for path in ("/people/add", "/person/s5/add"):
+        assert 'value="photos"' in re.search("<button.*?>", phone.get(path).text)[0]
