@@ -16,6 +16,7 @@ from benchmarks.tables import print_table
 from edgeface.demo import stage
 from edgeface.vision.finder import find_faces
 from edgeface.vision.pictures import read_picture
+from rig.crossings import CROSSINGS, WEATHER, crossed
 from rig.forgeries import HEIGHT, MOVES, WIDTH, cut_out, held_up, on_screen, with_live_eyes
 from rig.playback import Playback
 
@@ -29,6 +30,8 @@ def main(data: Path, lbp_only: LbpOnlyOption = False, only: str = "") -> None:
             for kind, frames, fps in attacks(data, name, household):
                 if only in kind:
                     door = Playback(household.model, fps).play(frames)
+                    if door.of_kind("granted"):
+                        print(f"{kind} opened for {door.decisions}", flush=True)
                     results[kind].append(bool(door.of_kind("granted")))
     rows = [[kind, f"{sum(opened)} of {len(opened)}"] for kind, opened in results.items()]
     print_table("Forgeries", ["shown to the camera", "opened the door"], rows)
@@ -50,6 +53,8 @@ def attacks(data: Path, name: str, household):
             close = staging.cameras(clip.frames, detector)["very close"]
             yield "a real print, very close", (close(f, 0) for f in clip.frames), clip.fps
     if name in CLIP_SETS:
+        for clip in clips(data / name / "visit", household.names):
+            yield from things_crossing(clip, detector)
         scenes = other_scenes(data, name, detector)
         for clip, scene in zip(clips(data / name / "visit", household.names), scenes, strict=False):
             for kind, frames in recordings(clip, detector):
@@ -57,6 +62,18 @@ def attacks(data: Path, name: str, household):
                     shown = (on_screen(frame, scene, share) for frame in frames)
                     noisy = (staging.noisy(frame, 2, n) for n, frame in enumerate(shown))
                     yield f"{kind}, {screen}", staging.staged(scene, noisy, clip.fps), clip.fps
+
+
+def things_crossing(clip, detector):
+    """A photo in the door's own scene, so that only liveness stands against it."""
+    photo, seed = clip.frames[0], sum(str(clip.file).encode()[-24:])
+    scene = staging.painted_out(photo, detector)
+    for face in find_faces(photo, detector)[:1]:
+        for kind in CROSSINGS[seed % 3 :: 3]:
+            frames = crossed([photo] * 30, kind, face, seed)
+            noisy = (staging.noisy(frame, 2, n) for n, frame in enumerate(frames))
+            what = "weather" if kind in WEATHER else "something aimed at its eyes"
+            yield f"a photo behind {what}", staging.staged(scene, noisy, 10), 10
 
 
 def stills(picture, scene, seed: int):

@@ -13,6 +13,7 @@ from benchmarks import staging
 from benchmarks.door_sets import CLIP_SETS, Clip, Household, LbpOnlyOption, clips, households
 from benchmarks.tables import print_table
 from edgeface.training.evaluation import Rate
+from rig.crossings import crossed
 from rig.playback import Playback
 
 
@@ -52,6 +53,7 @@ def visits(household: Household, clip: Clip):
     for camera, alter in staging.cameras(clip.frames, detector).items():
         altered = (alter(frame, number) for number, frame in enumerate(staged))
         yield camera, Playback(household.model, clip.fps).play(altered)
+    yield "light rain", Playback(household.model, clip.fps).play(crossed(staged, "light rain"))
     for fps in (5, 2):
         yield (
             f"{fps} frames a second",
