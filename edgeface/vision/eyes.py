@@ -38,11 +38,12 @@ _SOMETHING_IN_FRONT, _SOMETHING_SOLID = 12.0, 16.0
 _SOLID_CONTRAST, _WIDE_CONTRAST = 0.2, 0.25  # log ratios
 # The change in each eye, over the strongest beside the eyes, and over the usual one elsewhere.
 _CONFINED, _OVER_USUAL = 0.9, 2.0
-# For a lid, and for a glance: each eye's mismatch over that of the brows and the nose,
-_LID_STANDS_OUT, _GLANCE_STANDS_OUT = 1.15, 1.4
-_LID_ALIKE, _GLANCE_ALIKE = 0.3, 0.5  # and the correlation between the two eyes' changes.
-# A fainter lid counts if the eyes changed more than all else, or the head swayed in its scene.
+_STANDS_OUT = 1.4  # each eye's mismatch over the brows' and the nose's; a bent print reaches 1.0
+# Less will do for a lid on a face that has hardly bent, as the flow's errors grow with the bending.
+_STILL_LID, _PER_STRAIN = 1.15, 85.0
+# Still less, if the eyes changed more than all else, or the head sways in a scene that is still.
 _FAINT_LID, _ALONE, _SWAYED = 0.8, 1.15, 0.9
+_LID_ALIKE, _GLANCE_ALIKE = 0.3, 0.5  # the correlation between the two eyes' changes
 _LID_FLATNESS = 1.3  # a lid changes the eye along level lines: slopes down, over slopes across
 _GLANCE_FITS = 0.69  # correlation of the change with what a shift of the eye itself would give
 _LEAST_SHARE = 0.15  # of one change that another must hold, to be an earlier stage of it
@@ -88,17 +89,18 @@ class EyeChange:
             down, across = (np.mean(np.diff(self._change[eye], axis=way) ** 2) for way in (0, 1))
             if down <= _LID_FLATNESS * across:
                 return False
-        if not _FAINT_LID < self._standing_out <= _LID_STANDS_OUT:
-            return self._standing_out > _LID_STANDS_OUT
         is_alone = self._least_in_an_eye > _ALONE * self._strongest_away
-        return is_alone or sway(*self._faces) > _SWAYED
+        bar = max(_FAINT_LID if is_alone else _STILL_LID, _PER_STRAIN * self._strain)
+        return self._standing_out > min(bar, _STANDS_OUT) or (
+            self._standing_out > _FAINT_LID and sway(*self._faces) > _SWAYED
+        )
 
     def is_glance(self) -> bool:
         """Whether what was in both eyes has shifted the same way, and nothing new has come."""
         return (
             self._is_in_the_eyes
             and self._likeness_of_eyes > _GLANCE_ALIKE
-            and self._standing_out > _GLANCE_STANDS_OUT
+            and self._standing_out > _STANDS_OUT
             and any(self._fit_of_shift(*shift) > _GLANCE_FITS for shift in _SHIFTS)
         )
 
@@ -120,9 +122,13 @@ class EyeChange:
         if np.ptp(cv2.resize(shading, (4, 3), interpolation=cv2.INTER_AREA)) > _MOST_SHADING:
             return False
         # Where a sheet is bent further than this, the flow fails and anything can seem to change.
-        strain = np.quantile(np.linalg.norm(self._comparison.flow(_FEATURES), axis=-1), 0.9)
         is_dim = face_level(self._faces[1]) < DIM
-        return bool(strain <= (_MOST_STRAIN_DIM if is_dim else _MOST_STRAIN))
+        return self._strain <= (_MOST_STRAIN_DIM if is_dim else _MOST_STRAIN)
+
+    @cached_property
+    def _strain(self) -> float:
+        """How far the face bent between the two sightings, in face widths."""
+        return float(np.quantile(np.linalg.norm(self._comparison.flow(_FEATURES), axis=-1), 0.9))
 
     @cached_property
     def _likeness_of_eyes(self) -> float:

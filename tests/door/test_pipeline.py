@@ -200,6 +200,7 @@ def test_a_door_that_has_seen_only_darkness_is_not_new_after_a_restart(orl_model
     Playback(orl_model, memory=tmp_path).play(before(0, stage.empty(1)))
     assert Playback(orl_model, memory=tmp_path).play(stage.empty(2), resident()).decisions == OUT
     (tmp_path / "scenes.npz").write_bytes(b"damaged")
+    (tmp_path / "challenges.json").unlink(missing_ok=True)
     assert Playback(orl_model, memory=tmp_path).play(stage.empty(2), resident()).decisions == OUT
 
 

@@ -111,7 +111,8 @@ def test_a_door_that_is_moved_to_a_new_card_as_the_installer_says_loses_nothing(
     """The old door's files were written by release 0.2.0."""
     old, new = FakeSystem(tmp_path / "old"), FakeSystem(tmp_path / "new")
     old.install(*WIRING, "--web")
-    shutil.unpack_archive(PROJECT / "tests/people/door-0.2.0.tar.xz", tmp_path / "stored")
+    archive = PROJECT / "tests/people/door-0.2.0.tar.xz"
+    shutil.unpack_archive(archive, tmp_path / "stored", filter="data")
     shutil.copytree(tmp_path / "stored/state", old.model.parent, dirs_exist_ok=True)
     (old.root / "etc/credstore").mkdir()
     (old.root / "etc/credstore/mqtt-password").write_text("secret")
