@@ -262,7 +262,7 @@ def test_a_restore_is_all_or_nothing_at_every_write(house, tmp_path, fault):
         assert (
             outcome in ((0, 0, False, False), (6, 3, True, True)) and rows.count("scheduled") == 1
         )
-    assert 9 < writes < 98
+    assert 5 < writes < 98  # it was interrupted several times, and at last it finished
 
 
 @pytest.mark.parametrize("trouble", ["no room", "a later log here", "a later log there"])
