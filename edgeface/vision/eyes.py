@@ -43,6 +43,7 @@ _STANDS_OUT = 1.4  # each eye's mismatch over the brows' and the nose's; a bent 
 _STILL_LID, _PER_STRAIN = 1.15, 85.0
 # Still less, if the eyes changed more than all else, or the head sways in a scene that is still.
 _FAINT_LID, _ALONE, _SWAYED = 0.8, 1.15, 0.9
+_LARGE = 0.19  # of the eye's own contrast
 _LID_ALIKE, _GLANCE_ALIKE = 0.3, 0.5  # the correlation between the two eyes' changes
 _LID_FLATNESS = 1.3  # a lid changes the eye along level lines: slopes down, over slopes across
 _GLANCE_FITS = 0.69  # correlation of the change with what a shift of the eye itself would give
@@ -91,9 +92,9 @@ class EyeChange:
                 return False
         is_alone = self._least_in_an_eye > _ALONE * self._strongest_away
         bar = max(_FAINT_LID if is_alone else _STILL_LID, _PER_STRAIN * self._strain)
-        return self._standing_out > min(bar, _STANDS_OUT) or (
-            self._standing_out > _FAINT_LID and sway(*self._faces) > _SWAYED
-        )
+        if self._standing_out > min(bar, _STANDS_OUT) and (is_alone or self._is_large()):
+            return True
+        return self._standing_out > _FAINT_LID and sway(*self._faces) > _SWAYED
 
     def is_glance(self) -> bool:
         """Whether what was in both eyes has shifted the same way, and nothing new has come."""
@@ -145,6 +146,11 @@ class EyeChange:
         first, second = self._comparison.matched(_FACE)
         rest = max(mismatch(first[part], second[part]) for part in (_BROWS, _NOSE))
         return min(mismatch(first[eye], second[eye]) for eye in _EYE_OPENINGS) / (rest + _NOISE)
+
+    def _is_large(self) -> bool:
+        """Where other things change too, as drops on the lens do, two may meet the eyes."""
+        detail = self._before**2 + self._after**2
+        return all(np.sum(self._change[eye] ** 2) > _LARGE**2 * detail[eye].sum() for eye in _EYES)
 
     def _fit_of_shift(self, across: int, down: int) -> float:
         forwards: Array = np.roll(self._before, (down, across), (0, 1)) - self._before
