@@ -229,7 +229,7 @@ def main(data: Path, lbp_only: LbpOnlyOption = False, only: str = "", every: int
         "side-light": side_light,
     }
     for name, table in tables.items():
-        if only in name:
+        if only in ("", name):
             table(data, lbp_only, every)
 
 

@@ -49,14 +49,14 @@ class Porch:
         """Take in a frame with no face and no lamplight. True if someone moves in the dark."""
         if t < self._look_due:
             return False
-        self.level = porch_level(frame)
+        was_dim, self.level = self.is_dim, porch_level(frame)
         self._look_due = t + (_DARK_LOOK_SECONDS if self.is_dim else _LOOK_SECONDS)
         if not self.is_dim:
             self._dim_since = math.inf
             self._motion.reset()
             return False
         self._dim_since = min(self._dim_since, t)
-        if (lasted := t - self._dim_since) >= _DARK_AFTER_SECONDS:
+        if was_dim and (lasted := t - self._dim_since) >= _DARK_AFTER_SECONDS:
             self.note_darkness(t, min(_TIMES_AS_LONG * lasted, _LONGEST_MEMORY_SECONDS))
         return self._motion.sees_someone(frame)
 

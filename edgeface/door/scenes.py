@@ -56,7 +56,10 @@ class Scenes:
         view, previous = View.of(frame), self.last_view
         self.last_view, self.is_settled = view, view.is_dark
         if view.is_dark:
-            self._see_darkness()
+            # A camera that is starting, or that lights only every other frame, gives one such view.
+            if previous or not self._trusts_next:
+                self._see_darkness()
+            self.is_settled = not self._trusts_next
             return []
         if not self.confirm_next and self._candidate and _share(self._candidate, view) >= _PERSISTS:
             known = self._comparable(view)

@@ -124,6 +124,10 @@ def test_only_the_very_first_steady_view_is_trusted_unasked():
     assert door.finds(STREET) == "silent" and door.kept == [()]
 
 
+def test_one_dark_frame_as_the_camera_starts_is_no_view():
+    assert Door().sees(lit(PORCH, 0.03), looks=1).sees(PORCH).finds(PORCH) == "there"
+
+
 def test_a_moved_camera_is_reported_and_waiting_confirms_nothing():
     door = Door(PORCH).sees(STREET, REPORT_SECONDS - 1)
     assert door.events == []
