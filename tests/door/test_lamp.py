@@ -3,15 +3,17 @@
 from functools import cache
 from itertools import chain, pairwise
 from random import Random
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
 
 from edgeface.demo import stage, story
-from edgeface.door import lamp_test
+from edgeface.door import evidence, lamp_test
 from edgeface.door.flashes import ANY_DELAY, Delay, delay_if_in_time, largest_steps, plan_flashes
 from edgeface.door.lamp import Lamp, Switching
+from edgeface.door.screen_check import ScreenCheck
 from edgeface.door.verification import Verification
 from edgeface.door.visit import LampFailure
 from edgeface.recognition.antispoof import AntiSpoof
@@ -63,6 +65,14 @@ def test_light_that_follows_the_lamp_passes_only_at_a_delay_that_the_camera_can_
         assert not is_in_time(plan, following(plan, 0.37 + 1 / fps), fps)
         assert not is_in_time(plan, following(plan, 0.13 + 1 / fps), fps, Delay(0.03, 0.1))
         assert not is_in_time(plan, lambda t, plan=plan: not following(plan, 0.1)(t), fps)
+
+
+def test_every_switching_must_come_after_one_and_the_same_delay():
+    plan = [Switching(0.3 + 0.6 * n, n % 2 == 0) for n in range(4)]
+    late = [plan[0], plan[1]._replace(t=plan[1].t + 0.2), *plan[2:]]
+    assert is_in_time(plan, following(plan, 0.05), 15)
+    assert not is_in_time(plan, following(late, 0.05), 15)
+    assert not is_in_time(plan, following(plan, 0.05), 15, Delay(0.2, 0.3))
 
 
 @pytest.mark.parametrize("fps", [10, 15, 30])
@@ -203,6 +213,24 @@ def test_dusk_that_the_exposure_hides_is_found_by_trying_the_lamp(model):
 def test_a_passed_test_does_not_outweigh_a_contradicted_scene(orl_model):
     door = play(door_with_lamp(orl_model), empty([street()] * 30, **HALF), real(visit(), **HALF))
     assert door.decisions == OUT and "scene" in detail(door)
+
+
+@pytest.mark.parametrize(("found", "is_passed"), [("silent", True), ("contradicted", False)])
+def test_while_the_lamp_lights_the_porch_the_scene_is_judged_in_an_unlit_frame(found, is_passed):
+    check = ScreenCheck(SimpleNamespace(around=lambda *_: found), has_lamp=True)
+    check.note_lamp_pass(SimpleNamespace(small=None, head=None), 0)
+    assert check.is_passed(0) == is_passed
+
+
+def test_a_sharp_face_in_the_difference_is_not_enough_if_it_is_anothers(model, monkeypatch):
+    picture = standing(story.poses(story.STRANGER)[0])
+    other = {"picture": picture, "face": find_faces(picture)[0]}
+    monkeypatch.setattr(
+        evidence, "find_lit_face", lambda frames: lamp_test.find_lit_face(frames)._replace(**other)
+    )
+    nobody = empty(before(0, stage.empty(2)))
+    door = play(door_with_lamp(model), nobody, real(before(0, visit()), **HALF))
+    assert door.decisions == OUT and LampFailure.ANOTHER_FACE in detail(door)
 
 
 def test_a_passed_test_confirms_the_scene_behind_it(orl_model):
