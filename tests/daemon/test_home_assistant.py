@@ -226,7 +226,9 @@ def test_a_simulation_is_another_device_and_a_fast_replay_loses_nothing(door, br
     clip = write_clip(door.folder / "a.avi", ("Ana", 1))
     door.command("run", "--simulate", "--source", clip)
     home.wait_for("/availability", b"offline")
-    assert home.entities()["lock"]["command_topic"] != real
+    # The real door may announce itself again at any moment, so the last message proves nothing.
+    topics = {each["components"]["lock"]["command_topic"] for each in home.discoveries()}
+    assert len(topics - {real}) == 1
     events = [json.loads(payload)["event_type"] for payload in home.payloads("/access")]
     assert events == ["granted", "unlocked", "locked"]
 
