@@ -23,6 +23,7 @@ _FACING = 20.0  # degrees from the camera, within which a head may be held
 # These two are shares of a move.
 _STEADY, _STEADY_SECONDS = 0.5, 0.48  # a head that stays so near for so long is being held
 _RETURNED, _RETURN_SECONDS = 0.67, 2.0  # from where it was held before, and the time to get there
+_HEARING_SECONDS = 1.3  # to take in the first prompt, and begin to follow it
 _SPARE_TURNS = 2  # more are asked for while none has shown a solid head
 _SETTLE_SECONDS = 5.0  # to face the camera, at the start and after each move
 
@@ -82,6 +83,7 @@ class Challenge:
         self._moves_left = style.moves[min(failures, len(style.moves) - 1)]
         self._centre: complex | None = None
         self._first_asked_at = self._asked_at = math.inf
+        self._heard_at = t + (_HEARING_SECONDS if failures else 0)
         self._is_solid, self._size = False, 0.0
         self._settle(t)
 
@@ -171,7 +173,9 @@ class Challenge:
         """Whether the head is back in the middle. If it is being held, that is the new middle."""
         is_held = t - self._steady_since >= _STEADY_SECONDS
         if self._centre is None:
-            is_back = abs(pose.real) * TURN <= _FACING
+            # A head that is still turned from the last challenge is about to come back.
+            has_heard = abs(pose.real) <= _RETURNED or t >= self._heard_at
+            is_back = abs(pose.real) * TURN <= _FACING and has_heard
         else:
             off = pose - self._centre
             if abs(off) <= _RETURNED and self.style.is_spoken:

@@ -52,6 +52,11 @@ def test_someone_whose_nod_is_not_seen_is_asked_for_twice_as_many_turns(monkeypa
     assert len(asked(door)[1:]) == 2 * SPOKEN.moves[1] and set(asked(door)[1:]) == set(YAWS)
 
 
+def test_a_head_that_is_still_turned_gets_time_to_come_back():
+    (door := Door()).failed.add("Ada", door.t)
+    assert door.seconds(0.9, replace(ADA, yaw=18)).obey(ADA).decisions == ["Ada"]
+
+
 def test_a_nod_counts_by_the_face_rising_too():
     door = Door(seed=next(s for s in range(99) if first_asked(s) == "chin_up"), speaks=True)
     door.seconds(1, ADA).frames(1, replace(ADA, pitch=2, height=ADA.height + 0.1 * ADA.size))
