@@ -15,7 +15,7 @@ demo-web: $(VENV)/demo.installed
 test: $(VENV)/dev.installed
 	$(BIN)/pytest --numprocesses=4 --dist=worksteal $(TEST_OPTIONS)
 
-# Both emulate arm64 and fetch Debian's packages: see docs/install.md.
+# Both emulate arm64 and fetch Debian's packages: see docs/reference/install.md.
 test-arm: $(VENV)/dev.installed
 	$(BIN)/pytest --timeout=0 --capture=no tests/emulated/check_arm.py
 

@@ -1,4 +1,4 @@
-"""Random histories against the stand-in smart lock. docs/smart-locks.md has the results.
+"""Random histories against the stand-in smart lock. docs/reference/smart-locks.md has the results.
 
 python -m benchmarks.lock_histories 10000          # on a made-up clock
 python -m benchmarks.lock_histories 24 --real      # on mosquitto, all at once, in real time

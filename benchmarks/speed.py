@@ -1,4 +1,4 @@
-"""Runs every speed benchmark on one thread, and writes the tables into docs/performance.md.
+"""Runs the speed benchmarks on one thread, and rewrites docs/reference/performance.md.
 
     make peers && .venv/bin/python -m benchmarks.speed DATA [--only TABLE]...
 
@@ -26,7 +26,7 @@ from benchmarks.peer_errors import peer_table
 from benchmarks.small_machine import small_machine_table
 from benchmarks.tables import fill
 
-PAGE = Path(__file__).parents[1] / "docs/performance.md"
+PAGE = Path(__file__).parents[1] / "docs/reference/performance.md"
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"}
 # 128-bit vectors, which is all that ARM has anyway.
 NARROW = {"NUMBA_CPU_NAME": "x86-64-v2", "NUMBA_CPU_FEATURES": ""}

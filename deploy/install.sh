@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs, upgrades or removes the edgeface service. See docs/install.md.
+# Installs, upgrades or removes the edgeface service. See docs/reference/install.md.
 set -euo pipefail
 umask 022
 
@@ -34,8 +34,8 @@ Usage: sudo deploy/install.sh --pin N --polarity active-high    the first time, 
   --external-pull-up  a resistor pulls the pin up to 3.3 V; active-low needs one
   --speaker DEVICE    a speaker that tells visitors what to do, as `aplay -L` names it
   --indicator-pin N   an LED or buzzer that does so by blinks; with no speaker or MQTT, fit one
-  --lamp-pin N        a lamp beside the camera, for the night: see docs/hardware.md
-  --config FILE       start from this config: see docs/smart-locks.md
+  --lamp-pin N        a lamp beside the camera, for the night: see docs/reference/hardware.md
+  --config FILE       start from this config: see docs/reference/smart-locks.md
   --web, --no-web     turn the door's site for phones on or off; an upgrade leaves it as it was
   --networks FOLDER   take the face networks from there, for a door without the internet
 END
@@ -122,7 +122,7 @@ the door has learned.
      sudo tar -C / -xf door.tar
      sudo deploy/install.sh${web:+ --web}
      sudo reboot
-Keep the old card until the door works. docs/install.md has more."
+Keep the old card until the door works. docs/reference/install.md has more."
 }
 
 check_wiring_options() {
@@ -135,7 +135,7 @@ check_wiring_options() {
     elif [[ ! -e $config ]]; then
         [[ $pin && $polarity ]] || refuse "Say how the relay is wired, for example" \
             "--pin 17 --polarity active-high. A wrong polarity holds the door open:" \
-            "docs/hardware.md shows how to tell. For a smart lock, see docs/smart-locks.md."
+            "docs/reference/hardware.md shows how to tell. For a smart lock, see docs/reference/smart-locks.md."
         [[ $polarity == active-high || $pull_up ]] || refuse "An active-low relay can unlock at" \
             "boot or after a crash. Use an active-high one, or fit a pull-up resistor to 3.3 V" \
             "and add --external-pull-up."
@@ -262,9 +262,9 @@ configure() {
 
 fetch_networks() {
     if EDGEFACE_MODELS=${networks:-${EDGEFACE_MODELS:-}} set_up networks "$config"; then return; fi
-    [[ ! $networks ]] || refuse "$networks lacks a network. docs/install.md says how to fill it."
+    [[ ! $networks ]] || refuse "$networks lacks a network. docs/reference/install.md says how to fill it."
     say "The door goes on without the networks, which enrolment needs. Run this again with the" \
-        "internet, or with --networks FOLDER: see docs/install.md."
+        "internet, or with --networks FOLDER: see docs/reference/install.md."
 }
 
 # The site's unit stays in place, because it is how the next run knows that the site is wanted.

@@ -1,4 +1,4 @@
-"""A face-recognition door lock for the Raspberry Pi. docs/api.md describes these names."""
+"""A face-recognition door lock for the Raspberry Pi. See docs/reference/api.md for these names."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

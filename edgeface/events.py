@@ -1,4 +1,4 @@
-"""What happens at the door, as the daemon prints, logs and publishes it (see docs/daemon.md)."""
+"""The events that the daemon prints, logs and publishes (see docs/reference/daemon.md)."""
 
 from dataclasses import dataclass, field
 from enum import StrEnum, auto

@@ -32,7 +32,7 @@ def train(
         Path, typer.Option("--output", "-o", metavar="MODEL", help="The file to write.")
     ],
     method: Annotated[
-        MethodChoice, typer.Option(help="See docs/methods.md.")
+        MethodChoice, typer.Option(help="See docs/reference/methods.md.")
     ] = MethodChoice.fisher,
     preset: Annotated[
         PresetChoice, typer.Option(help="paper: the method as published, for comparison only.")

@@ -1,4 +1,4 @@
-"""The config, checked. docs/config.md describes each key."""
+"""The config, checked. docs/reference/config.md describes each key."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path

@@ -4,7 +4,7 @@ from edgeface.events import Denial, Event, Kind, Prompt
 
 BEAT_SECONDS = 0.1
 
-# One character a beat. docs/daemon.md describes them for those who stand at the door.
+# One character a beat. docs/reference/daemon.md describes them for those who stand at the door.
 GAP = "..."  # so that a pattern does not run into the one that it cuts short
 CHALLENGE: dict[str | None, str] = {
     Prompt.TURN_LEFT: "#####.",

@@ -1,4 +1,4 @@
-"""The model file: one ONNX file with a version and a checksum (see docs/model-format.md)."""
+"""The model: an ONNX file with a version and a checksum (see docs/reference/model-format.md)."""
 
 import hashlib
 import re

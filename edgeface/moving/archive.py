@@ -1,4 +1,4 @@
-"""A household in one file, for a backup or another door (see docs/backup.md).
+"""A household in one file, for a backup or another door (see docs/reference/backup.md).
 
 It is a zip archive whose comment is the SHA-256 of every byte before the comment.
 """

@@ -1,4 +1,4 @@
-"""The message in which a door tells the others what takes access away (see docs/backup.md).
+"""The message that tells other doors who has lost access (see docs/reference/backup.md).
 
 It lists all of that door's restrictions, so only its latest matters, and it also confirms what that
 door has received. It has no face and no name, and nothing in it can replace a change. So it cannot

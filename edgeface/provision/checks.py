@@ -111,7 +111,7 @@ class Checkup:
         if np.percentile(picture, 95) < DARKEST and not self._settings.lamp:
             raise NotOkError(
                 f"The picture from {name} is almost black.",
-                "Uncover the lens, light the doorstep, or fit a lamp: see docs/hardware.md.",
+                "Uncover the lens, light the porch, or fit a lamp: see docs/reference/hardware.md.",
             )
         return f"{name} gives pictures"
 
@@ -190,7 +190,7 @@ class Checkup:
         if lock.kind == "mqtt" and not lock.state_topic:
             raise NotOkError(
                 "The lock reports no state, so a jam or a lost command goes unnoticed.",
-                "Set lock.state_topic: see docs/smart-locks.md.",
+                "Set lock.state_topic: see docs/reference/smart-locks.md.",
                 Verdict.WARN,
             )
         if daemon and not daemon.simulated and not daemon.lock_has_reported:
@@ -220,8 +220,8 @@ class Checkup:
         if not settings.volume_now():
             raise NotOkError("Its volume is 0 at this time of day.", verdict=Verdict.WARN)
         if notice:
-            raise NotOkError(notice, "docs/voice.md says what each is for.", Verdict.WARN)
-        return f'played "{WORDS[TEST]}" on {settings.device}; if unheard, see docs/voice.md'
+            raise NotOkError(notice, "docs/reference/voice.md says what each is for.", Verdict.WARN)
+        return f'played "{WORDS[TEST]}" on {settings.device} (see docs/reference/voice.md)'
 
     def _check_prompts(self) -> str:
         pin, daemon = self._settings.lock.indicator_pin, self._daemon

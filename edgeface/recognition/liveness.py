@@ -1,4 +1,4 @@
-"""Gathers, on one recognised face, the evidence that it is alive (see docs/security.md)."""
+"""Gathers the evidence that a recognised face is alive (see docs/reference/security.md)."""
 
 import math
 from collections import deque

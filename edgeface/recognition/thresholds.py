@@ -11,7 +11,7 @@ from edgeface.networks.catalogue import MOBILEFACENET, SFACE, SFACE_FLOAT, Netwo
 
 
 class Scale(NamedTuple):
-    """What one stage's cosines mean. docs/accuracy.md says how each was chosen."""
+    """What one stage's cosines mean. docs/reference/accuracy.md says how each was chosen."""
 
     threshold: float
     """For up to five residents."""

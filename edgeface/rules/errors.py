@@ -55,6 +55,6 @@ class DamagedStoreError(EdgefaceError):
     def __init__(self, path: Path, cause: object) -> None:
         super().__init__(
             f"{path} is damaged ({cause}). `edgeface restore` mends it from a "
-            "backup. Without one, see Damage in docs/people.md."
+            "backup. Without one, see Damage in docs/reference/people.md."
         )
         self.cause = str(cause)

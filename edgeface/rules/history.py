@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Self
 
 
 class Kind(StrEnum):
-    """docs/backup.md lists the value of each."""
+    """docs/reference/backup.md lists the value of each."""
 
     NAME = auto()
     SCHEDULE = auto()

@@ -55,7 +55,7 @@ class Contents:
     history: History = field(default_factory=History)
 
     local: dict[str, Any] = field(default_factory=dict)
-    """See the table in docs/people.md. It is empty until the household has been set up."""
+    """Empty until the household has been set up. docs/reference/people.md lists its tables."""
 
     @cached_property
     def household(self) -> Household:

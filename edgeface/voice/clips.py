@@ -116,6 +116,7 @@ def _find_files(folder: Path) -> dict[str, Path]:
         raise InputError(f"{unreadable[unconverted[0]]} cannot be played. Save it as {FORMATS}.")
     if not found:
         raise InputError(
-            f"{folder} has no clip with a name such as welcome.wav. docs/voice.md lists the names."
+            f"{folder} has no clip with a name such as welcome.wav. "
+            "docs/reference/voice.md lists the names."
         )
     return found

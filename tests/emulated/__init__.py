@@ -1,1 +1,1 @@
-"""Checks on emulated arm64 Debian. `make test` leaves them out; see docs/install.md."""
+"""Checks on emulated arm64 Debian. `make test` leaves them out; see docs/reference/install.md."""

@@ -1,1 +1,1 @@
-"""Checks in a real Home Assistant. `make test` leaves them out; see docs/home-assistant.md."""
+"""Checks in a real Home Assistant, not run by `make test`: docs/reference/home-assistant.md."""

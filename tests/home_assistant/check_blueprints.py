@@ -188,7 +188,7 @@ def test_the_controls_and_the_docs_automations(door, broker, hass):
     door.ground(CONTACT)
     door.start()
     hass.wait_for("lock.front_door", "locked")
-    page = (PROJECT / "docs/home-assistant.md").read_text("utf-8")
+    page = (PROJECT / "docs/reference/home-assistant.md").read_text("utf-8")
     samples = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)
     hass.automate("".join(f"-\n{textwrap.indent(sample, '  ')}" for sample in samples))
     hass.ask(states={"zone.home": "1"})

@@ -201,7 +201,7 @@ RECIPES = {
 
 @pytest.mark.parametrize("name", RECIPES)
 def test_each_recipe_in_the_docs_understands_its_lock(door, broker, home, name):
-    page = (PROJECT / "docs/smart-locks.md").read_text("utf-8")
+    page = (PROJECT / "docs/reference/smart-locks.md").read_text("utf-8")
     recipe = re.search(rf"### {name}\n.*?```toml\n(.*?)```", page, re.DOTALL)[1]
     door.config.write_text(f'{recipe}[mqtt]\nhost = "127.0.0.1"\nport = {broker.port}')
     config, heard = load_config(door.config), []
