@@ -100,7 +100,7 @@ class NoSuchVisitError(InputError):
         super().__init__(f"There is no visit {number}. See `edgeface log --event denied`.")
 
 
-class Ending(NamedTuple):
+class VisitEnding(NamedTuple):
     """How a visit ended."""
 
     headline: str
@@ -109,17 +109,17 @@ class Ending(NamedTuple):
     remedy: str = ""
 
 
-LET_IN = Ending("Let in", opened=True)
-UNANSWERED = Ending("Recognised, but the lock has not confirmed that it opened")
-AFTER_A_GRANT: dict[str, Ending] = {
+LET_IN = VisitEnding("Let in", opened=True)
+UNANSWERED = VisitEnding("Recognised, but the lock has not confirmed that it opened")
+AFTER_A_GRANT: dict[str, VisitEnding] = {
     Kind.UNLOCKED: LET_IN,
-    Kind.UNLOCK_SENT: Ending("Recognised, and the lock was told to open", opened=True),
-    Kind.UNLOCK_FAILED: Ending("Recognised, but the lock did not open"),
+    Kind.UNLOCK_SENT: VisitEnding("Recognised, and the lock was told to open", opened=True),
+    Kind.UNLOCK_FAILED: VisitEnding("Recognised, but the lock did not open"),
 }
 
 
 @dataclass(frozen=True)
-class Visit:
+class LoggedVisit:
     id: int
     """Of the row that decided it."""
 
@@ -175,7 +175,7 @@ class VisitFilter:
 
 
 class VisitPage(NamedTuple):
-    visits: list[Visit]
+    visits: list[LoggedVisit]
     """Newest first."""
 
     next: int | None
@@ -193,7 +193,7 @@ def read_page(
     return VisitPage(visits, groups[limit - 1][-1].id if len(groups) > limit else None)
 
 
-def read_visit(paths: Paths, names: Names, number: int) -> Visit:
+def read_visit(paths: Paths, names: Names, number: int) -> LoggedVisit:
     row = Search(paths.audit_log, names=names).row(number)
     if row is None or row.event not in ENTRIES:
         raise NoSuchVisitError(number)
@@ -207,7 +207,7 @@ def read_visit(paths: Paths, names: Names, number: int) -> Visit:
     return visit
 
 
-def unseen_alarms(paths: Paths, names: Names) -> list[Visit]:
+def unseen_alarms(paths: Paths, names: Names) -> list[LoggedVisit]:
     """The latest of each kind, newest first."""
     if not (newest := Search(paths.audit_log).newest(1)):
         return []
@@ -265,9 +265,9 @@ def _who(row: Row) -> str | None:
     return row.person_id or row.person or row.resembled_id or row.resembled
 
 
-def _visit(paths: Paths, rows: list[Row]) -> Visit:
+def _visit(paths: Paths, rows: list[Row]) -> LoggedVisit:
     row, snapshots = rows[0], Snapshots(paths.snapshots)
-    return Visit(
+    return LoggedVisit(
         id=row.id or 0,
         time=moment(row),
         granted=row.event == Kind.GRANTED,
@@ -286,25 +286,27 @@ def _visit(paths: Paths, rows: list[Row]) -> Visit:
     )
 
 
-def _ending(paths: Paths, row: Row) -> Ending:
+def _ending(paths: Paths, row: Row) -> VisitEnding:
     match row.event:
         case Kind.GRANTED:
             return _locks_answer(paths, row) if AWAITING_LOCK in (row.detail or "") else LET_IN
         case Kind.UNLOCKED_EXTERNALLY:
             headline = METHODS.get(row.reason, "Unlocked, but not by a face")
-            return Ending(headline, opened=True, why=row.detail or "")
+            return VisitEnding(headline, opened=True, why=row.detail or "")
         case Kind.SOMEONE_IN_THE_DARK:
-            return Ending("Someone was there in the dark", False, *EXPLANATIONS[Denial.TOO_DARK])
+            return VisitEnding(
+                "Someone was there in the dark", False, *EXPLANATIONS[Denial.TOO_DARK]
+            )
         case alarm if alarm in ALARMS:
             headline, why = ALARMS[alarm]
             if alarm == Kind.ALERT:
                 headline = ALERTS.get(row.reason, headline)
-            return Ending(headline, why=row.detail or why)
+            return VisitEnding(headline, why=row.detail or why)
     why, remedy = EXPLANATIONS.get(row.reason, ("Refused.", ""))
-    return Ending(why.rstrip("."), False, f"{why} {row.detail or ''}".rstrip(), remedy)
+    return VisitEnding(why.rstrip("."), False, f"{why} {row.detail or ''}".rstrip(), remedy)
 
 
-def _locks_answer(paths: Paths, grant: Row) -> Ending:
+def _locks_answer(paths: Paths, grant: Row) -> VisitEnding:
     """The last word on this grant, since a slow lock may open after it was given up on."""
     search = Search(paths.audit_log, events=[Kind.READY, Kind.GRANTED, *AFTER_A_GRANT])
     grant = Search(paths.audit_log).row(grant.id or 0) or grant  # with the name that it had then

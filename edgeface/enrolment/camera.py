@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from edgeface.common.arrays import Image
     from edgeface.config.camera import CameraSettings
     from edgeface.config.settings import Config
-    from edgeface.enrolment.poses import PoseGuide, Shot
+    from edgeface.enrolment.poses import PoseGuide, PosePhoto
     from edgeface.vision.finder import Detector
 
     Frames = Iterable[tuple[float, Image | None]]
@@ -32,7 +32,7 @@ SMALLEST_FACE = 0.05  # of the picture's shorter side: the lowest `min_face`
 STANDING_BACK = 0.7  # a visitor's face may be this much smaller than it was at enrolment
 
 
-class Camera(NamedTuple):
+class EnrolmentCamera(NamedTuple):
     borrow: Callable[[], AbstractContextManager[Frames]]
 
     prompt: Callable[[Prompt], None] = lambda prompt: None
@@ -41,7 +41,9 @@ class Camera(NamedTuple):
     is_the_doors: bool = True
 
 
-def camera_without_daemon(config: Config, source: str | None, opener: FeedOpener | None) -> Camera:
+def camera_without_daemon(
+    config: Config, source: str | None, opener: FeedOpener | None
+) -> EnrolmentCamera:
     own = config.settings.camera.source
     own_file = config.file.resolve(own) if own else None
 
@@ -52,7 +54,7 @@ def camera_without_daemon(config: Config, source: str | None, opener: FeedOpener
         chosen = parse_source(source or (str(own_file) if own_file and is_file(own_file) else own))
         return closing((opener or open_feed)(chosen, config.settings.camera, False))
 
-    return Camera(
+    return EnrolmentCamera(
         borrow, is_the_doors=not source or source == own or Path(source).absolute() == own_file
     )
 
@@ -118,7 +120,7 @@ def _follow_poses(
             prompt(asked := guide.prompt)
 
 
-def fit_min_face(config: Config, shots: list[Shot]) -> list[str]:
+def fit_min_face(config: Config, shots: list[PosePhoto]) -> list[str]:
     """Only ever downwards: one who stands close must not shut out those who stand back."""
     size = round(max(SMALLEST_FACE, STANDING_BACK * median(shot.size for shot in shots)), 3)
     if size >= config.current().settings.recognition.min_face:

@@ -17,12 +17,12 @@ from edgeface.common.names import check_name, name_key
 from edgeface.common.text import counted
 from edgeface.control.channel import Message
 from edgeface.control.jobs import Job
-from edgeface.enrolment.camera import Camera, fit_min_face, learn_mirror, take_poses
+from edgeface.enrolment.camera import EnrolmentCamera, fit_min_face, learn_mirror, take_poses
 from edgeface.enrolment.outcome import PhotoVerdict, RefusedFacesError
 from edgeface.errors import EdgefaceError, InputError
 from edgeface.rules import decisions
 from edgeface.rules.errors import ErasedMeanwhileError
-from edgeface.rules.history import Change, History, Kind, new_id
+from edgeface.rules.history import Change, ChangeKind, History, new_id
 from edgeface.rules.household import AT_DOOR, Record
 from edgeface.rules.schedule import Schedule
 from edgeface.store.draft import Base, Draft
@@ -76,7 +76,7 @@ class Enroller:
         Snapshots(self._paths.snapshots).drop(visit.pictures[0].parent.name)
         return enrolled
 
-    def from_camera(self, camera: Camera) -> Message:
+    def from_camera(self, camera: EnrolmentCamera) -> Message:
         from edgeface.vision.portraits import encode
 
         # The camera goes back only when the door knows the face, or it would take them for a
@@ -140,14 +140,20 @@ class Enroller:
         person = record.id if record else new_id()
         in_use = draft.in_use(record) if record and record.is_resident else None
         if not record:
-            draft.add(History.of(Change.new(person, Kind.NAME, name=self._name, by_owner=True)))
+            draft.add(
+                History.of(Change.new(person, ChangeKind.NAME, name=self._name, by_owner=True))
+            )
         if record and in_use and not self._replace:
             face = in_use.value["face"]
             draft.add(_in_place_of(draft, record, in_use, found.templates))
         else:
             new = decisions.new_face(person, record, AT_DOOR, delete_old=self._replace)
             face = new.id
-            old = record.standing(Kind.REMOVAL, *[Kind.PHOTO] * self._replace) if record else []
+            old = (
+                record.standing(ChangeKind.REMOVAL, *[ChangeKind.PHOTO] * self._replace)
+                if record
+                else []
+            )
             if (
                 record
                 and in_use
@@ -219,7 +225,7 @@ def _photos(
             if (digest := draft.put_blob(jpeg)) not in known:
                 file = f"{prefix}-{burst:08x}-{number:02}.jpg"
                 value = {"file": file, "blob": digest, "size": len(jpeg), "taken": taken}
-                yield Change.new(record.id, Kind.PHOTO, **value, face=face)
+                yield Change.new(record.id, ChangeKind.PHOTO, **value, face=face)
 
 
 def _plain(verdicts: Iterable[FileVerdict]) -> list[PhotoVerdict]:

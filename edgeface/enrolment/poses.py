@@ -36,7 +36,7 @@ LEAST_SHARE_OF_BEST = 0.6  # of the sharpness; the rest is motion blur
 
 
 @dataclass(frozen=True)
-class Shot:
+class PosePhoto:
     picture: Image
     t: float
     angles: tuple[float, float]
@@ -56,7 +56,7 @@ class PoseGuide:
         self.advice = "Stand at the door, alone, and look at the camera."
         self.prompt = Prompt.LOOK_STRAIGHT
         self.finished = False
-        self._shots: dict[Prompt, list[Shot]] = {pose: [] for pose in POSES}
+        self._shots: dict[Prompt, list[PosePhoto]] = {pose: [] for pose in POSES}
         self._to_ask = list(POSES)
         self._asked_at = self._seen_at = -math.inf
         self._face: Face | None = None
@@ -71,7 +71,7 @@ class PoseGuide:
         return False if asked == (left, right) else True if asked == (right, left) else None
 
     @property
-    def shots(self) -> list[Shot]:
+    def shots(self) -> list[PosePhoto]:
         """The sharpest, taken from each pose in turn."""
         ranked = (sorted(own, key=lambda shot: -shot.sharpness) for own in self._shots.values())
         shots = [shot for shot in chain(*zip_longest(*ranked)) if shot]
@@ -109,7 +109,7 @@ class PoseGuide:
         if max(map(abs, angles)) > MOST_DEGREES or not (sharp := self._sharpness(face)):
             return
 
-        def is_alike(shot: Shot) -> bool:
+        def is_alike(shot: PosePhoto) -> bool:
             is_still = math.dist(angles, shot.angles) < STILL_DEGREES
             return t - shot.t < (SECONDS_APART_IF_STILL if is_still else SECONDS_APART)
 
@@ -121,7 +121,7 @@ class PoseGuide:
             shots[:] = [shot for shot in shots if shot is not rival]
             t = rival.t if alike else t  # or a face that grows sharper would hold up the next
         size = face.box[2] / min(frame.shape[:2])
-        shots.append(Shot(portrait(frame, face), t, angles, sharp, size))
+        shots.append(PosePhoto(portrait(frame, face), t, angles, sharp, size))
 
     def _pose(self, angles: tuple[float, float]) -> Prompt:
         # Measured from this person's own straight look, since a camera is seldom at eye level.

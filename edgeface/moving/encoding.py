@@ -5,22 +5,28 @@ from types import NoneType
 from typing import Any
 
 from edgeface.errors import InputError
-from edgeface.rules.history import Change, History, Kind
+from edgeface.rules.history import Change, ChangeKind, History
 from edgeface.rules.schedule import Schedule
 
 _MAYBE = (str, NoneType)
 # What each kind's value must have.
 FIELDS: dict[str, dict[str, Any]] = {
-    Kind.NAME: {"name": str},
-    Kind.SCHEDULE: {"limits": dict},
-    Kind.REVOCATION: {"by": str},
-    Kind.REMOVAL: {},
-    Kind.ERASURE: {},
-    Kind.FACE: {"generation": int, "source": str, "deletes": list},
-    Kind.TEMPLATES: {"face": str, "blob": str, "size": int, "verifier": _MAYBE, "trained": _MAYBE},
-    Kind.PHOTO: {"face": _MAYBE, "blob": _MAYBE, "size": int, "file": str, "taken": int},
-    Kind.SAME_PERSON: {"as": str},
-    Kind.LIKENESS: {"to": str, "face": _MAYBE},
+    ChangeKind.NAME: {"name": str},
+    ChangeKind.SCHEDULE: {"limits": dict},
+    ChangeKind.REVOCATION: {"by": str},
+    ChangeKind.REMOVAL: {},
+    ChangeKind.ERASURE: {},
+    ChangeKind.FACE: {"generation": int, "source": str, "deletes": list},
+    ChangeKind.TEMPLATES: {
+        "face": str,
+        "blob": str,
+        "size": int,
+        "verifier": _MAYBE,
+        "trained": _MAYBE,
+    },
+    ChangeKind.PHOTO: {"face": _MAYBE, "blob": _MAYBE, "size": int, "file": str, "taken": int},
+    ChangeKind.SAME_PERSON: {"as": str},
+    ChangeKind.LIKENESS: {"to": str, "face": _MAYBE},
 }
 ID = re.compile(r"[0-9a-f]{16}")
 FILE_NAME = re.compile(r"[^./\0][^/\0]{0,254}")
@@ -49,7 +55,7 @@ def _checked(change: Change) -> Change:
     )
     if not is_sound:
         raise ValueError(f"its change {change.id[:20]!r} makes no sense")
-    if change.kind == Kind.SCHEDULE:
+    if change.kind == ChangeKind.SCHEDULE:
         try:
             Schedule.decode(**value["limits"])
         except InputError as error:

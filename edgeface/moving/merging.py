@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from edgeface.common.names import name_key
 from edgeface.errors import EdgefaceError, InputError
 from edgeface.moving.archive import MODEL, Archive, network_member
-from edgeface.rules.history import History, Kind
+from edgeface.rules.history import ChangeKind, History
 from edgeface.rules.household import Household, Record
 from edgeface.store.draft import Base, Draft
 from edgeface.store.matching import join
@@ -120,18 +120,18 @@ def _differences(
 def _conflicts(household: Household, now: Record, sides: list[Record]) -> Iterator[str]:
     """`sides` are the person as each of the two households had them."""
 
-    def values(record: Record, kind: Kind, key: str) -> set[str]:
+    def values(record: Record, kind: ChangeKind, key: str) -> set[str]:
         return {str(change.value[key]) for change in record.standing(kind)}
 
-    def is_new_clash(kind: Kind, key: str) -> bool:
+    def is_new_clash(kind: ChangeKind, key: str) -> bool:
         found = values(now, kind, key)
         return len(found) > 1 and all(values(side, kind, key) != found for side in sides)
 
     name, rule = now.name, household.rule_for(now)
-    if is_new_clash(Kind.SCHEDULE, "limits"):
+    if is_new_clash(ChangeKind.SCHEDULE, "limits"):
         yield f"{name} was given two schedules, and the stricter limits hold: {rule}."
-    if is_new_clash(Kind.NAME, "name"):
-        others = " and ".join(sorted(values(now, Kind.NAME, "name") - {now.given_name}))
+    if is_new_clash(ChangeKind.NAME, "name"):
+        others = " and ".join(sorted(values(now, ChangeKind.NAME, "name") - {now.given_name}))
         yield f"{name} was also called {others}. `edgeface rename` chooses between them."
     replacements = {face.id for face in now.faces if face.value["generation"] > 0}
     if len(replacements) > 1 and all(len(side.faces) < len(now.faces) for side in sides):
@@ -140,7 +140,7 @@ def _conflicts(household: Household, now: Record, sides: list[Record]) -> Iterat
         yield f"{name} was both revoked and reinstated, and stays revoked."
     if name_key(name) != name_key(now.given_name) and all(side.name != name for side in sides):
         yield f"Two people were called {now.given_name}. One is now {name}: rename them."
-    known = {change.id for side in sides for change in side.all(Kind.LIKENESS)}
+    known = {change.id for side in sides for change in side.all(ChangeKind.LIKENESS)}
     for bond, other in household.bonds(now):
         if bond.id not in known:
             who = f"the {other.name} who was erased" if other.erased else other.name
@@ -151,7 +151,7 @@ def _undo_lost(sides: list[Record]) -> bool:
     """Whether one side had let them in again, and the other did not know."""
 
     def lifted(record: Record) -> set[str]:
-        every, standing = record.all(Kind.REVOCATION), record.standing(Kind.REVOCATION)
+        every, standing = record.all(ChangeKind.REVOCATION), record.standing(ChangeKind.REVOCATION)
         return {change.key for change in every} - {change.key for change in standing}
 
     return any(

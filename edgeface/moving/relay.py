@@ -15,13 +15,13 @@ from edgeface.config.file import Paths
 from edgeface.errors import InputError
 from edgeface.moving.encoding import decode_history
 from edgeface.rules.decisions import restrictions
-from edgeface.rules.history import Change, History, Kind
+from edgeface.rules.history import Change, ChangeKind, History
 from edgeface.store.database import Contents, transaction
 
 VERSION = 1
 SIGNATURE_DIGITS = 128
 LARGEST_MESSAGE = 4 << 20
-TAKING_AWAY = (Kind.REVOCATION, Kind.ERASURE, Kind.REMOVAL, Kind.SCHEDULE)
+TAKING_AWAY = (ChangeKind.REVOCATION, ChangeKind.ERASURE, ChangeKind.REMOVAL, ChangeKind.SCHEDULE)
 
 
 class Notice(NamedTuple):

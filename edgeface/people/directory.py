@@ -11,7 +11,7 @@ from edgeface.config.file import Paths
 from edgeface.people.person import Person, Photo
 from edgeface.rules import decisions
 from edgeface.rules.errors import UnknownPersonError
-from edgeface.rules.history import History, Kind, merge
+from edgeface.rules.history import ChangeKind, History, merge
 from edgeface.rules.household import Record
 from edgeface.store import learned
 from edgeface.store.copies import folder_of
@@ -56,8 +56,10 @@ class Directory:
     def describe(self, record: Record) -> Person:
         others = [other for _, other in self.household.bonds(record)]
         portrait = next((file for file in record.photos if file.endswith(".jpg")), None)
-        revocations = [c for each in (record, *others) for c in each.all(Kind.REVOCATION)]
-        revocations += [face for face in record.all(Kind.FACE) if face.value["generation"] > 0]
+        revocations = [c for each in (record, *others) for c in each.all(ChangeKind.REVOCATION)]
+        revocations += [
+            face for face in record.all(ChangeKind.FACE) if face.value["generation"] > 0
+        ]
         return Person(
             record.id,
             record.name,
@@ -84,7 +86,7 @@ class Directory:
         """Someone whom only the other model has is stored, outside the door's own model."""
         if self._draft and record.id not in database.contents().household.by_id:
             database.add(merge(History.of(*record.changes), decisions.remove(record)))
-            digests = [change.value["blob"] for change in record.all(Kind.TEMPLATES)]
+            digests = [change.value["blob"] for change in record.all(ChangeKind.TEMPLATES)]
             database.put_blobs((digest, self._draft.blob(digest)) for digest in digests)
 
     @cached_property

@@ -14,12 +14,12 @@ from edgeface.audit.store import record_change
 from edgeface.common.heap import return_memory
 from edgeface.control.channel import Message
 from edgeface.control.jobs import Job, Step, running
-from edgeface.enrolment.camera import Camera
+from edgeface.enrolment.camera import EnrolmentCamera
 from edgeface.enrolment.enroller import Enroller, remove_photo
 from edgeface.errors import EdgefaceError
 from edgeface.rules import decisions
 from edgeface.rules.errors import ErasedMeanwhileError
-from edgeface.rules.history import History, Kind
+from edgeface.rules.history import ChangeKind, History
 from edgeface.rules.household import Record
 from edgeface.rules.schedule import Schedule
 from edgeface.store.draft import Draft
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 
 def perform(
-    request: Message, config: Config, camera: Camera, on_step: Callable[[Step], None]
+    request: Message, config: Config, camera: EnrolmentCamera, on_step: Callable[[Step], None]
 ) -> Message:
     """The reply has `lines` to tell the owner."""
     paths, kind = config.file.paths(), request["kind"]
@@ -51,7 +51,7 @@ def perform(
         return_memory()
 
 
-def _enrol(request: Message, config: Config, camera: Camera, job: Job) -> Message:
+def _enrol(request: Message, config: Config, camera: EnrolmentCamera, job: Job) -> Message:
     limits = request["schedule"] and Schedule.decode(**request["schedule"])
     enroller = Enroller(config, job, request["name"], request["by"], limits, request["replace"])
     if "files" in request:
@@ -91,7 +91,7 @@ def _erase(draft: Draft, record: Record, request: Message) -> list[str]:
     bonds = [
         bond
         for other in household.living
-        for bond in other.standing(Kind.LIKENESS)
+        for bond in other.standing(ChangeKind.LIKENESS)
         if bond.value["face"] and bond.value["to"] in ids
     ]
     erasures = (decisions.erase(household, each, request["by"]) for each in records)

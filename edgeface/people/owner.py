@@ -18,7 +18,7 @@ from edgeface.audit import export, visits
 from edgeface.audit import store as audit
 from edgeface.audit.names import Names
 from edgeface.audit.snapshots import Snapshots
-from edgeface.audit.visits import Visit, VisitFilter, VisitPage
+from edgeface.audit.visits import LoggedVisit, VisitFilter, VisitPage
 from edgeface.common.names import check_name, near_names
 from edgeface.common.progress import Progress, silent
 from edgeface.config.file import CheckedConfig
@@ -33,7 +33,7 @@ from edgeface.people.directory import Directory
 from edgeface.people.person import Person, Photo
 from edgeface.rules import decisions
 from edgeface.rules.decisions import COMMAND_LINE
-from edgeface.rules.history import Change, History, Kind, new_id
+from edgeface.rules.history import Change, ChangeKind, History, new_id
 from edgeface.rules.household import Household, Record
 from edgeface.rules.schedule import Schedule
 from edgeface.store import learned, opening, peers, suspension
@@ -138,7 +138,7 @@ class Owner:
         wanted = wanted or VisitFilter()
         return visits.read_page(self.paths, self.names_in_log(), wanted, before, limit)
 
-    def visit(self, number: int) -> Visit:
+    def visit(self, number: int) -> LoggedVisit:
         return visits.read_visit(self.paths, self.names_in_log(), number)
 
     def delete_snapshots(self, number: int) -> None:
@@ -146,7 +146,7 @@ class Owner:
             Snapshots(self.paths.snapshots).drop(pictures[0].parent.name)
             self.record("snapshots_deleted", detail=f"of visit {number}")
 
-    def unseen_alarms(self) -> list[Visit]:
+    def unseen_alarms(self) -> list[LoggedVisit]:
         return visits.unseen_alarms(self.paths, self.names_in_log())
 
     def see_alarms(self, newest: int) -> None:
@@ -376,7 +376,7 @@ class Owner:
             if found:
                 directory.store_if_new(found, database)
             else:
-                database.add(History.of(Change.new(person, Kind.NAME, name=check_name(name))))
+                database.add(History.of(Change.new(person, ChangeKind.NAME, name=check_name(name))))
             household = database.contents().household
             database.add(decide(household, record := household.by_id[person]))
         self._daemon.refresh_rules()

@@ -9,7 +9,7 @@ import numpy as np
 from edgeface.common.arrays import Array
 from edgeface.model.recognizer import unit_rows
 from edgeface.networks.catalogue import MOBILEFACENET, Network
-from edgeface.recognition.independence import Evidence
+from edgeface.recognition.independence import FoundFaces
 from edgeface.recognition.samples import Sample, embeddings_of
 
 _SHARE_OF_USUAL = 0.62
@@ -103,7 +103,7 @@ class Candidate(NamedTuple):
         return np.log(np.array(parts, np.float32) + 12).mean(axis=0)
 
 
-def candidates_in(evidence: Evidence, bars: Bars) -> list[Candidate]:
+def candidates_in(evidence: FoundFaces, bars: Bars) -> list[Candidate]:
     """Everyone with a usable face, whoever is in the most independent files first."""
     groups, rest = [], [sample for sample in evidence.originals if not sample.flaw]
     vectors, weights = embeddings_of(rest), np.array(evidence.weights(rest), np.float32)
@@ -139,7 +139,7 @@ def candidates_in(evidence: Evidence, bars: Bars) -> list[Candidate]:
 
 
 def rivals_of(
-    first: Candidate, others: Sequence[Candidate], evidence: Evidence, bars: Bars
+    first: Candidate, others: Sequence[Candidate], evidence: FoundFaces, bars: Bars
 ) -> list[Candidate]:
     """Those who might be the folder's owner instead."""
     shared = {evidence.bursts[sample.file] for sample in first.seen}

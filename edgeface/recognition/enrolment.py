@@ -20,13 +20,13 @@ from edgeface.recognition.curation import (
     matching,
     rivals_of,
 )
-from edgeface.recognition.independence import Evidence, bursts_of
+from edgeface.recognition.independence import FoundFaces, bursts_of
 from edgeface.recognition.samples import FaceReader, Sample, embeddings_of
 from edgeface.recognition.templates import PersonTemplates, templates_from, templates_of
 from edgeface.recognition.verdicts import (
     MAX_FACES,
     FileVerdict,
-    Resident,
+    PersonSummary,
     read_files,
     remarks_in,
     resident_of,
@@ -60,7 +60,7 @@ class Enrolment:
         return len(self.samples)
 
     @property
-    def resident(self) -> Resident:
+    def resident(self) -> PersonSummary:
         return resident_of(self.name, self.samples, self.verdicts, self.warnings)
 
     def lines(self) -> list[str]:
@@ -102,7 +102,7 @@ def enrol(
     limit = MAX_FACES_ON_DOOR if reader.on_door else MAX_FACES
     read = (lambda file: reader(file)[:1]) if one_burst else reader
     found, skipped = read_files(files, read, progress, limit)
-    evidence = Evidence(found, dict.fromkeys(files, name) if one_burst else bursts_of(files))
+    evidence = FoundFaces(found, dict.fromkeys(files, name) if one_burst else bursts_of(files))
     candidates = candidates_in(evidence, bars)
     known = templates_of(model, name) if model and name in model.names and not replace else None
     others = _means_of_others(model, name)

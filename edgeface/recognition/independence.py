@@ -36,7 +36,7 @@ def bursts_of(files: Iterable[Path]) -> dict[Path, Hashable]:
     return bursts
 
 
-class Evidence:
+class FoundFaces:
     """Faces without their copies, and the occasion on which each file was made."""
 
     def __init__(self, samples: Sequence[Sample], bursts: dict[Path, Hashable]) -> None:

@@ -8,14 +8,14 @@ from pathlib import Path
 from edgeface.common.progress import Progress, silent
 from edgeface.common.text import counted
 from edgeface.errors import InputError
-from edgeface.recognition.independence import Evidence
+from edgeface.recognition.independence import FoundFaces
 from edgeface.recognition.samples import Reader, Sample
 from edgeface.vision.quality import Flaw
 
 MAX_FACES = 2000  # a person; more would only cost time
 
 
-class Outcome(StrEnum):
+class FileOutcome(StrEnum):
     USED = "used"
     RESOLVED = "resolved"
     """Used, though it has other faces too."""
@@ -31,7 +31,7 @@ class Outcome(StrEnum):
 @dataclass(frozen=True)
 class FileVerdict:
     file: Path
-    outcome: Outcome
+    outcome: FileOutcome
 
     remark: str = ""
     """What follows the file's name in a sentence."""
@@ -41,19 +41,19 @@ class FileVerdict:
 
     @property
     def used(self) -> bool:
-        return self.outcome in (Outcome.USED, Outcome.RESOLVED)
+        return self.outcome in (FileOutcome.USED, FileOutcome.RESOLVED)
 
     def __str__(self) -> str:
         words = {
-            Outcome.USED: "Used",
-            Outcome.RESOLVED: "Resolved",
-            Outcome.SOMEONE_ELSE: "Left out",
+            FileOutcome.USED: "Used",
+            FileOutcome.RESOLVED: "Resolved",
+            FileOutcome.SOMEONE_ELSE: "Left out",
         }
         return f"{words.get(self.outcome, 'Skipped')}: {self.file} {self.remark}".rstrip()
 
 
 @dataclass(frozen=True)
-class Resident:
+class PersonSummary:
     """One person's part of the summary."""
 
     name: str
@@ -80,26 +80,26 @@ def read_files(
             found += (samples := read(file))
             if not samples:
                 remark = "shows no face that is upright, clear and large enough"
-                skipped[file] = FileVerdict(file, Outcome.NO_FACE, remark)
+                skipped[file] = FileVerdict(file, FileOutcome.NO_FACE, remark)
         except InputError as error:
             remark = str(error).removeprefix(f"{file} ")
-            skipped[file] = FileVerdict(file, Outcome.UNREADABLE, remark)
+            skipped[file] = FileVerdict(file, FileOutcome.UNREADABLE, remark)
     progress("Reading photos", len(files), len(files))
     return found, skipped
 
 
 def resident_of(
     name: str, samples: list[Sample], verdicts: Iterable[FileVerdict], advice: Sequence[str] = ()
-) -> Resident:
+) -> PersonSummary:
     files = len({sample.file for sample in samples})
-    return Resident(name, files, len(samples), [*remarks_in(verdicts), *advice])
+    return PersonSummary(name, files, len(samples), [*remarks_in(verdicts), *advice])
 
 
 def verdicts_on(
     name: str,
     files: Sequence[Path],
     skipped: Mapping[Path, FileVerdict],
-    evidence: Evidence,
+    evidence: FoundFaces,
     kept: set[Sample],
 ) -> list[FileVerdict]:
     faces: dict[Path, list[Sample]] = {}
@@ -110,24 +110,24 @@ def verdicts_on(
         own = faces[file]
         if used := [sample for sample in own if sample in kept]:
             if len(own) == len({sample.frame for sample in own}):
-                return FileVerdict(file, Outcome.USED, "", used[0].jpeg)
+                return FileVerdict(file, FileOutcome.USED, "", used[0].jpeg)
             remark = f"has other faces too; only {name}'s was used"
-            return FileVerdict(file, Outcome.RESOLVED, remark, used[0].jpeg)
+            return FileVerdict(file, FileOutcome.RESOLVED, remark, used[0].jpeg)
         if copies := [sample for sample in own if evidence.copies.get(sample) in kept]:
             remark = (
                 f"seems to be a copy of {evidence.copies[copies[0]].file.name}, and counts once"
             )
-            return FileVerdict(file, Outcome.COPY, remark, copies[0].jpeg)
+            return FileVerdict(file, FileOutcome.COPY, remark, copies[0].jpeg)
         if sharp := [sample for sample in own if not sample.flaw]:
             remark = f"does not look like the rest of {name}'s photos"
-            return FileVerdict(file, Outcome.SOMEONE_ELSE, remark, sharp[0].jpeg)
+            return FileVerdict(file, FileOutcome.SOMEONE_ELSE, remark, sharp[0].jpeg)
         if own[0].flaw is Flaw.BLURRY:
-            return FileVerdict(file, Outcome.BLURRY, "is too blurry to enrol", own[0].jpeg)
+            return FileVerdict(file, FileOutcome.BLURRY, "is too blurry to enrol", own[0].jpeg)
         remark = "has too few real pixels in the face to enrol; use the original, or stand closer"
-        return FileVerdict(file, Outcome.SMALL, remark, own[0].jpeg)
+        return FileVerdict(file, FileOutcome.SMALL, remark, own[0].jpeg)
 
     return [skipped.get(file) or verdict(file) for file in files]
 
 
 def remarks_in(verdicts: Iterable[FileVerdict]) -> list[str]:
-    return [str(verdict) for verdict in verdicts if verdict.outcome is not Outcome.USED]
+    return [str(verdict) for verdict in verdicts if verdict.outcome is not FileOutcome.USED]

@@ -3,7 +3,7 @@
 from typing import Any
 
 from edgeface.rules.errors import NameTakenError, NotYoursError
-from edgeface.rules.history import Change, History, Kind, merge
+from edgeface.rules.history import Change, ChangeKind, History, merge
 from edgeface.rules.household import Household, Record
 from edgeface.rules.schedule import Schedule
 
@@ -16,7 +16,7 @@ def revoke(record: Record, by: str) -> History:
     """Revoking again makes a new record, as another door may have lifted the first."""
     if by == MQTT and by in record.own_rule.revoked_by:
         return History()  # the broker repeats a retained command at every connection
-    return History.of(*_for_each_id(record, Kind.REVOCATION, by=by))
+    return History.of(*_for_each_id(record, ChangeKind.REVOCATION, by=by))
 
 
 def reinstate(household: Household, record: Record, only_by: str | None = None) -> History:
@@ -24,13 +24,13 @@ def reinstate(household: Household, record: Record, only_by: str | None = None) 
     if only_by and set(household.rule_for(record).revoked_by) - {only_by}:
         raise NotYoursError(f"{record.name} was revoked elsewhere, and so stays revoked.")
     bonds = [bond for bond, other in household.bonds(record) if other.own_rule.revoked]
-    return History.of(replacing=[*record.standing(Kind.REVOCATION), *bonds])
+    return History.of(replacing=[*record.standing(ChangeKind.REVOCATION), *bonds])
 
 
 def schedule(household: Household, record: Record, wanted: Schedule) -> History:
     bonds = [bond for bond, other in household.bonds(record) if not other.own_rule.revoked]
-    changes = _for_each_id(record, Kind.SCHEDULE, limits=wanted.encode())
-    return History.of(*changes, replacing=[*record.standing(Kind.SCHEDULE), *bonds])
+    changes = _for_each_id(record, ChangeKind.SCHEDULE, limits=wanted.encode())
+    return History.of(*changes, replacing=[*record.standing(ChangeKind.SCHEDULE), *bonds])
 
 
 def rename(household: Household, record: Record, name: str) -> History:
@@ -41,25 +41,25 @@ def rename(household: Household, record: Record, name: str) -> History:
 
 
 def give_name(record: Record, name: str, **details: Any) -> History:
-    change = Change.new(record.id, Kind.NAME, name=name, **details)
-    return History.of(change, replacing=record.standing(Kind.NAME))
+    change = Change.new(record.id, ChangeKind.NAME, name=name, **details)
+    return History.of(change, replacing=record.standing(ChangeKind.NAME))
 
 
 def remove(record: Record) -> History:
-    return History.of(*_for_each_id(record, Kind.REMOVAL))
+    return History.of(*_for_each_id(record, ChangeKind.REMOVAL))
 
 
 def erase(household: Household, record: Record, by: str) -> History:
     """The revocation keeps the name out of later models, until the owner lifts it."""
-    erasure = History.of(*_for_each_id(record, Kind.ERASURE))
+    erasure = History.of(*_for_each_id(record, ChangeKind.ERASURE))
     return merge(erasure, revoke(record, by), _keep_numbers(household, record))
 
 
 def new_face(person: str, record: Record | None, source: str, delete_old: bool) -> Change:
-    old = record.all(Kind.FACE) if record else []
+    old = record.all(ChangeKind.FACE) if record else []
     return Change.new(
         person,
-        Kind.FACE,
+        ChangeKind.FACE,
         generation=max((face.value["generation"] + 1 for face in old), default=0),
         source=source,
         deletes=[face.id for face in old] if delete_old else [],
@@ -69,18 +69,22 @@ def new_face(person: str, record: Record | None, source: str, delete_old: bool) 
 def shut_out_until_sync(record: Record) -> History:
     """For a face that was replaced by someone else's. It is replaced from the start, so it holds
     only on a door that hears of it over the broker, and until a sync brings the new face."""
-    removals = _for_each_id(record, Kind.REMOVAL, until_sync=True)
+    removals = _for_each_id(record, ChangeKind.REMOVAL, until_sync=True)
     return History.of(*removals, replacing=removals)
 
 
 def restrictions(record: Record) -> list[Change]:
     """The changes that take access away. Adding one to a history can never give any."""
-    waiting = [change for change in record.all(Kind.REMOVAL) if "until_sync" in change.value]
-    limits = [c for c in record.standing(Kind.SCHEDULE) if any(c.value["limits"].values())]
-    return [*record.standing(Kind.REVOCATION, Kind.ERASURE, Kind.REMOVAL), *limits, *waiting]
+    waiting = [change for change in record.all(ChangeKind.REMOVAL) if "until_sync" in change.value]
+    limits = [c for c in record.standing(ChangeKind.SCHEDULE) if any(c.value["limits"].values())]
+    return [
+        *record.standing(ChangeKind.REVOCATION, ChangeKind.ERASURE, ChangeKind.REMOVAL),
+        *limits,
+        *waiting,
+    ]
 
 
-def _for_each_id(record: Record, kind: Kind, **value: Any) -> list[Change]:
+def _for_each_id(record: Record, kind: ChangeKind, **value: Any) -> list[Change]:
     """Another door may know this person by only one of their ids."""
     return [Change.new(person, kind, **value) for person in record.ids]
 

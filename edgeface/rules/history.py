@@ -13,7 +13,7 @@ from enum import StrEnum, auto
 from typing import Any, NamedTuple, Self
 
 
-class Kind(StrEnum):
+class ChangeKind(StrEnum):
     """docs/reference/backup.md lists the value of each."""
 
     NAME = auto()
@@ -35,11 +35,11 @@ class Change(NamedTuple):
     value: dict[str, Any]
 
     @classmethod
-    def new(cls, person: str, kind: Kind, /, **value: Any) -> Self:
+    def new(cls, person: str, kind: ChangeKind, /, **value: Any) -> Self:
         return cls(new_id(), person, kind, value)
 
     @classmethod
-    def derived(cls, person: str, kind: Kind, /, **value: Any) -> Self:
+    def derived(cls, person: str, kind: ChangeKind, /, **value: Any) -> Self:
         """With an id that any door would give it, so that finding it twice makes one change."""
         return cls(derived_id(person, kind, value), person, kind, value)
 

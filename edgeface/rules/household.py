@@ -13,7 +13,7 @@ from itertools import count
 
 from edgeface.common.names import find_name, name_key
 from edgeface.events import Denial
-from edgeface.rules.history import Change, History, Kind
+from edgeface.rules.history import Change, ChangeKind, History
 from edgeface.rules.schedule import Schedule, describe, strictest
 
 # Where a face came from.
@@ -64,39 +64,41 @@ class Record:
         for change in sorted(changes):
             if not gone or change.key not in gone:
                 self._standing[change.kind].append(change)
-        self.erased = bool(self._standing[Kind.ERASURE])
-        self.removed = bool(self._standing[Kind.REMOVAL])
+        self.erased = bool(self._standing[ChangeKind.ERASURE])
+        self.removed = bool(self._standing[ChangeKind.REMOVAL])
         """A later model left them out."""
 
-        names = self._standing[Kind.NAME]
-        self.former_names = {name_key(c.value["name"]) for c in self.all(Kind.NAME) if c.id in gone}
+        names = self._standing[ChangeKind.NAME]
+        self.former_names = {
+            name_key(c.value["name"]) for c in self.all(ChangeKind.NAME) if c.id in gone
+        }
         newest = [c for c in names if name_key(c.value["name"]) not in self.former_names] or names
         self.given_name: str = newest[0].value["name"] if newest else ""
         self.name = self.given_name
         """With a number, if someone else was given the same name on another door."""
 
-    def all(self, kind: Kind) -> list[Change]:
+    def all(self, kind: ChangeKind) -> list[Change]:
         return [change for change in self.changes if change.kind == kind]
 
-    def standing(self, *kinds: Kind) -> list[Change]:
+    def standing(self, *kinds: ChangeKind) -> list[Change]:
         """Those that nothing has replaced, in an order that is the same on every door."""
         return [change for kind in kinds for change in self._standing[kind]]
 
     @property
     def all_names(self) -> set[str]:
         """As keys: the former ones too."""
-        return {name_key(change.value["name"]) for change in self.all(Kind.NAME)}
+        return {name_key(change.value["name"]) for change in self.all(ChangeKind.NAME)}
 
     @cached_property
     def own_rule(self) -> Rule:
-        revoked_by = sorted({change.value["by"] for change in self.standing(Kind.REVOCATION)})
-        limits = (Schedule.decode(**c.value["limits"]) for c in self.standing(Kind.SCHEDULE))
+        revoked_by = sorted({change.value["by"] for change in self.standing(ChangeKind.REVOCATION)})
+        limits = (Schedule.decode(**c.value["limits"]) for c in self.standing(ChangeKind.SCHEDULE))
         return Rule(tuple(revoked_by), tuple(dict.fromkeys(filter(None, limits))), self.erased)
 
     @cached_property
     def deleted_faces(self) -> set[str]:
         """The ids of those whose templates and photos no door may keep."""
-        faces = self.all(Kind.FACE)
+        faces = self.all(ChangeKind.FACE)
         if self.erased:
             return {face.id for face in faces}
         deleted = {old for face in faces for old in face.value["deletes"]}
@@ -107,7 +109,9 @@ class Record:
     @cached_property
     def kept_faces(self) -> list[Change]:
         """The present ones, and any that their name had before a model gave it to another."""
-        return [face for face in self.standing(Kind.FACE) if face.id not in self.deleted_faces]
+        return [
+            face for face in self.standing(ChangeKind.FACE) if face.id not in self.deleted_faces
+        ]
 
     @cached_property
     def faces(self) -> list[Change]:
@@ -116,7 +120,7 @@ class Record:
         faces = [face for face in self.kept_faces if face.value["generation"] == newest]
         if len(faces) < 2:
             return faces
-        parts = [c.value["face"] for c in self.standing(Kind.TEMPLATES, Kind.PHOTO)]
+        parts = [c.value["face"] for c in self.standing(ChangeKind.TEMPLATES, ChangeKind.PHOTO)]
         return sorted(faces, key=lambda face: -parts.count(face.id))
 
     @property
@@ -132,7 +136,9 @@ class Record:
 
     def templates(self, faces: Iterable[Change]) -> list[Change]:
         """Of these faces, the best first. Removing a photo wins over adding one elsewhere."""
-        standing = sorted(self.standing(Kind.TEMPLATES), key=lambda c: "without" not in c.value)
+        standing = sorted(
+            self.standing(ChangeKind.TEMPLATES), key=lambda c: "without" not in c.value
+        )
         return [each for face in faces for each in standing if each.value["face"] == face.id]
 
     @cached_property
@@ -141,7 +147,9 @@ class Record:
         if self.erased:
             return {}
         present = [face.id for face in self.faces[:1]]
-        kept = (c for c in self.standing(Kind.PHOTO) if c.value["face"] not in self.deleted_faces)
+        kept = (
+            c for c in self.standing(ChangeKind.PHOTO) if c.value["face"] not in self.deleted_faces
+        )
         ordered = sorted(kept, key=lambda c: (c.value["file"], c.value["face"] in present))
         return {change.value["file"]: change for change in ordered}
 
@@ -177,7 +185,7 @@ class Household:
     def bonds(self, record: Record) -> list[tuple[Change, Record]]:
         """Those whose rule holds for `record` too, since this may be them under another name."""
         bonds = []
-        for likeness in record.standing(Kind.LIKENESS):
+        for likeness in record.standing(ChangeKind.LIKENESS):
             other, face = self.by_id.get(likeness.value["to"]), likeness.value["face"]
             if not other or other is record or not other.own_rule.restricts:
                 continue
@@ -229,7 +237,9 @@ def _group_by_person(changes: Iterable[Change]) -> list[list[Change]]:
         return person
 
     for change in changes:
-        if change.kind == Kind.SAME_PERSON and root(change.person) != root(change.value["as"]):
+        if change.kind == ChangeKind.SAME_PERSON and root(change.person) != root(
+            change.value["as"]
+        ):
             same_as[root(change.value["as"])] = root(change.person)
     groups = defaultdict(list)
     for change in changes:

@@ -13,7 +13,7 @@ from edgeface.config.broker import make_client
 from edgeface.config.settings import Config
 from edgeface.errors import EdgefaceError, InputError
 from edgeface.people.admission import Admission
-from edgeface.rules.history import Kind, merge
+from edgeface.rules.history import ChangeKind, merge
 from edgeface.store import opening, peers
 from edgeface.store.database import read
 
@@ -21,10 +21,10 @@ log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 10.0
 IN_THE_LOG = {
-    Kind.REVOCATION: "revoked",
-    Kind.ERASURE: "erased",
-    Kind.REMOVAL: "removed",
-    Kind.SCHEDULE: "scheduled",
+    ChangeKind.REVOCATION: "revoked",
+    ChangeKind.ERASURE: "erased",
+    ChangeKind.REMOVAL: "removed",
+    ChangeKind.SCHEDULE: "scheduled",
 }
 
 
@@ -124,5 +124,5 @@ class Relay(Listener):
         people = read(self._paths).household.by_id
         rows = ((n, c.kind, people[c.person]) for n, c in news if c.person in people)
         for name, kind, record in dict.fromkeys(rows):
-            what, detail = IN_THE_LOG[Kind(kind)], "passed on by another door"
+            what, detail = IN_THE_LOG[ChangeKind(kind)], "passed on by another door"
             record_change(self._paths.audit_log, name, what, record.name, record.id, detail)

@@ -11,7 +11,7 @@ from edgeface.config.settings import Config
 from edgeface.control.channel import Channel, Message, pack
 from edgeface.control.server import Reply
 from edgeface.door.daemon import Daemon
-from edgeface.enrolment.camera import Camera
+from edgeface.enrolment.camera import EnrolmentCamera
 from edgeface.errors import InputError
 from edgeface.events import Cause
 from edgeface.people import face_jobs
@@ -74,7 +74,7 @@ class Requests:
 
     def _run_job(self, request: Message, channel: Channel) -> None:
         """If its caller has gone, the next step fails, and that cancels it."""
-        camera = Camera(self._daemon.lend_frames, self._daemon.prompt)
+        camera = EnrolmentCamera(self._daemon.lend_frames, self._daemon.prompt)
         result = face_jobs.perform(
             request, self._config, camera, lambda step: channel.send({"step": step})
         )

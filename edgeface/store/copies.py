@@ -21,7 +21,7 @@ from edgeface.common.names import check_name
 from edgeface.config.file import Paths
 from edgeface.control.jobs import Job
 from edgeface.errors import EdgefaceError, InputError
-from edgeface.rules.history import Kind
+from edgeface.rules.history import ChangeKind
 from edgeface.rules.household import Household, Record
 from edgeface.store.database import Contents, read, read_blob, read_blobs, transaction
 from edgeface.store.draft import Draft
@@ -148,7 +148,7 @@ def _write_photos(paths: Paths, household: Household) -> None:
         for record, folder in folders.items()
         for file, photo in record.photos.items()
     }
-    ours = {(c.value["file"], c.value["size"]) for r in household for c in r.all(Kind.PHOTO)}
+    ours = {(c.value["file"], c.value["size"]) for r in household for c in r.all(ChangeKind.PHOTO)}
     names = {file for file, _ in ours}
     for folder in list(paths.photos.glob("[!.]*/")):
         for entry in list(os.scandir(folder)):

@@ -16,7 +16,7 @@ from edgeface.config.file import Paths
 from edgeface.control.channel import sha256
 from edgeface.control.jobs import Job
 from edgeface.errors import InputError
-from edgeface.rules.history import Change, History, Kind, merge
+from edgeface.rules.history import Change, ChangeKind, History, merge
 from edgeface.rules.household import Household, Record
 from edgeface.store.database import Contents, Seat, read_blob, stored_digests
 
@@ -87,7 +87,7 @@ class Draft:
         size, verifier = templates.kind
         value = {"face": face, "blob": digest, "size": size, "verifier": verifier}
         return Change.new(
-            person, Kind.TEMPLATES, **value, trained=digest if trained is True else trained
+            person, ChangeKind.TEMPLATES, **value, trained=digest if trained is True else trained
         )
 
     def decode(self, digest: str) -> PersonTemplates:

@@ -10,7 +10,7 @@ from edgeface.common.names import name_key
 from edgeface.control.channel import sha256
 from edgeface.recognition.templates import PersonTemplates, same_face, same_person, templates_of
 from edgeface.rules import decisions
-from edgeface.rules.history import Change, History, Kind, derived_id, new_id
+from edgeface.rules.history import Change, ChangeKind, History, derived_id, new_id
 from edgeface.rules.household import IN_MODEL, Record
 from edgeface.store.draft import Base, Draft
 from edgeface.store.matching import bond, digests_of, may_be, pair_off
@@ -72,9 +72,9 @@ def first_enrolment(
     trained: str | bool | None = True,
 ) -> list[Change]:
     """A face and its templates, with ids that any door would give them."""
-    face = Change.derived(person, Kind.FACE, generation=0, source=source, deletes=[])
+    face = Change.derived(person, ChangeKind.FACE, generation=0, source=source, deletes=[])
     made = draft.templates_change(person, face.id, templates, trained)
-    return [face, Change.derived(person, Kind.TEMPLATES, **made.value)]
+    return [face, Change.derived(person, ChangeKind.TEMPLATES, **made.value)]
 
 
 class _Import:
@@ -152,7 +152,7 @@ class _Import:
         if is_new:
             face = current.value["face"] if current else record.faces[0].id
             # Templates that come back from an earlier model keep what is known of them.
-            earlier = [c for c in record.all(Kind.TEMPLATES) if c.value["blob"] == digest]
+            earlier = [c for c in record.all(ChangeKind.TEMPLATES) if c.value["blob"] == digest]
             trained = earlier[0].value["trained"] if earlier else True
             change = draft.templates_change(record.id, face, self._faces[name], trained)
             rivals = [
@@ -161,8 +161,8 @@ class _Import:
                 if each is current or each.value["verifier"] == change.value["verifier"]
             ]
             self._changes.append(History.of(change, replacing=rivals))
-        self._changes.append(History.of(replacing=record.standing(Kind.REMOVAL)))
-        is_owners_name = any("by_owner" in each.value for each in record.standing(Kind.NAME))
+        self._changes.append(History.of(replacing=record.standing(ChangeKind.REMOVAL)))
+        is_owners_name = any("by_owner" in each.value for each in record.standing(ChangeKind.NAME))
         if name != record.name and not (is_owners_name and name_key(name) in record.all_names):
             self._changes.append(decisions.give_name(record, name))
             if name_key(name) != name_key(record.name):
@@ -176,7 +176,9 @@ class _Import:
         """Their rule stays with the name. The old face is kept, to know it under another."""
         face = decisions.new_face(record.id, record, IN_MODEL, delete_old=False)
         templates = self._draft.templates_change(record.id, face.id, self._faces[name], True)
-        self._changes.append(History.of(face, templates, replacing=record.standing(Kind.REMOVAL)))
+        self._changes.append(
+            History.of(face, templates, replacing=record.standing(ChangeKind.REMOVAL))
+        )
         self._plan.ids[name] = record.id
         if record.id in self._in_model:
             self._changes.append(decisions.shut_out_until_sync(record))
@@ -185,7 +187,7 @@ class _Import:
     def _add(self, name: str) -> None:
         if (person := first_id(name, self._faces[name])) in self._draft.household.by_id:
             person = new_id()  # the first was erased, and the owner has released the name
-        label = Change.derived(person, Kind.NAME, name=name)
+        label = Change.derived(person, ChangeKind.NAME, name=name)
         enrolment = first_enrolment(self._draft, person, self._faces[name])
         self._changes.append(History.of(label, *enrolment))
         self._plan.ids[name] = person

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from edgeface.common.names import name_key, near_key
-from edgeface.rules.history import Change, History, Kind
+from edgeface.rules.history import Change, ChangeKind, History
 from edgeface.rules.household import AT_DOOR, Household, Record
 from edgeface.store.draft import Draft
 
@@ -33,7 +33,7 @@ def join(draft: Draft, history: History, predates_ids: bool = False) -> None:
     for is_same in _tests(draft, right if predates_ids else []):
         for one, other in pair_off(left, right, is_same):
             first, second = sorted([min(one.ids), min(other.ids)])
-            found.append(Change.derived(first, Kind.SAME_PERSON, **{"as": second}))
+            found.append(Change.derived(first, ChangeKind.SAME_PERSON, **{"as": second}))
     for one, other in pair_off(
         left, right, lambda a, b: _is_namesake(a, b) and a.erased != b.erased
     ):
@@ -59,7 +59,7 @@ def pair_off[A, B](
 
 def digests_of(record: Record, faces: Iterable[str] | None = None) -> set[str]:
     """Of all the templates that they have had. A digest outlasts an erasure, and holds no face."""
-    changes = record.all(Kind.TEMPLATES)
+    changes = record.all(ChangeKind.TEMPLATES)
     return {c.value["blob"] for c in changes if faces is None or c.value["face"] in faces}
 
 
@@ -81,7 +81,7 @@ def may_be(draft: Draft, record: Record, name: str, faces: list[PersonTemplates]
 
 def bond(record: Record, to: Record) -> Change:
     """`to`'s rule holds for `record` as well, until the owner says otherwise."""
-    return Change.derived(min(record.ids), Kind.LIKENESS, to=min(to.ids), face=None)
+    return Change.derived(min(record.ids), ChangeKind.LIKENESS, to=min(to.ids), face=None)
 
 
 def look_alikes(draft: Draft) -> list[Change]:
@@ -107,7 +107,7 @@ def look_alikes(draft: Draft) -> list[Change]:
         for record in twins or [r for r, each in alike if each.nearest >= each.bars.clear]:
             if record is not other:
                 value = {"to": face.person, "face": face.id, "key": record.faces[0].id + face.id}
-                found.append(Change.derived(record.faces[0].person, Kind.LIKENESS, **value))
+                found.append(Change.derived(record.faces[0].person, ChangeKind.LIKENESS, **value))
     return found
 
 
@@ -128,7 +128,7 @@ def _tests(draft: Draft, outdated: list[Record]) -> list[Callable[[Record, Recor
         This goes by name alone and deletes a face. So it holds only where one of the two comes
         from a release in which a name was a person.
         """
-        first_faces = [face for face in one.all(Kind.FACE) if face.value["generation"] <= 0]
+        first_faces = [face for face in one.all(ChangeKind.FACE) if face.value["generation"] <= 0]
         if other.erased or other.source in (None, AT_DOOR) or not _is_namesake(one, other):
             return False
         if not first_faces:

@@ -24,7 +24,7 @@ from edgeface.config.file import Paths
 from edgeface.control.channel import sha256
 from edgeface.errors import EdgefaceError, InputError
 from edgeface.rules.decisions import COMMAND_LINE
-from edgeface.rules.history import Change, History, Kind, derived_id, merge
+from edgeface.rules.history import Change, ChangeKind, History, derived_id, merge
 from edgeface.rules.household import AT_DOOR_BEFORE_IDS, IN_MODEL, Household, Record
 from edgeface.rules.schedule import Schedule
 from edgeface.store.database import MARKER
@@ -164,7 +164,7 @@ def read_household(
             ids[name], person = _person(draft, name, rule, faces, photos, name in in_model, place)
             parts.append(person)
             if name not in in_model and (faces or is_removed):
-                parts.append(History.of(Change.derived(ids[name], Kind.REMOVAL)))
+                parts.append(History.of(Change.derived(ids[name], ChangeKind.REMOVAL)))
     ids |= {old: ids[name] for name, old in in_model.items() if old not in ids}
     return OldHousehold(merge(*parts), rules, ids)
 
@@ -273,37 +273,41 @@ def _person(
             owner = face
             if not same_face(other, faces[0]):  # the name has had another face
                 value = {"generation": -number, "source": source, "deletes": []}
-                changes.append(Change.derived(person, Kind.FACE, **value))
+                changes.append(Change.derived(person, ChangeKind.FACE, **value))
                 owner = changes[-1].id
             elif other.network in (None, faces[0].network):
                 continue
             made = draft.templates_change(person, owner, other, True)
-            changes.append(Change.derived(person, Kind.TEMPLATES, **made.value))
+            changes.append(Change.derived(person, ChangeKind.TEMPLATES, **made.value))
     for file, stored in photos.items():
         if file != TRAINED:
             content = stored.read()
             draft.new_blobs[digest := sha256(content)] = stored.read
             value = {"file": file, "blob": digest, "size": len(content), "taken": int(stored.time)}
             own = face if in_model and file.startswith(ENROLLED) else None
-            changes.append(Change.derived(person, Kind.PHOTO, **value, face=own))
+            changes.append(Change.derived(person, ChangeKind.PHOTO, **value, face=own))
     nothing = {"blob": None, "size": 0, "taken": 0, "face": None}
-    removed = [Change.derived(person, Kind.PHOTO, file=f, **nothing) for f in rule.removed_photos]
+    removed = [
+        Change.derived(person, ChangeKind.PHOTO, file=f, **nothing) for f in rule.removed_photos
+    ]
     label = {"name": name, "by_owner": True} if rule.renamed_at else {"name": name}
-    own_name = Change.derived(person, Kind.NAME, **label)
+    own_name = Change.derived(person, ChangeKind.NAME, **label)
     history = History.of(own_name, *changes, *removed, replacing=removed)
     return person, merge(history, _rule_changes(person, rule))
 
 
 def _rule_changes(person: str, rule: OldRule) -> History:
-    former = [Change.derived(person, Kind.NAME, name=each, former=True) for each in rule.formerly]
+    former = [
+        Change.derived(person, ChangeKind.NAME, name=each, former=True) for each in rule.formerly
+    ]
     bans = [
-        Change.derived(person, Kind.REVOCATION, by=str(ban["by"]), key=str(ban["id"]))
+        Change.derived(person, ChangeKind.REVOCATION, by=str(ban["by"]), key=str(ban["id"]))
         for ban in rule.bans
     ]
     changes = [*former, *bans]
     if rule.schedule:
         value = {"limits": rule.schedule.encode(), "key": rule.schedule_id}
-        changes.append(Change.derived(person, Kind.SCHEDULE, **value))
+        changes.append(Change.derived(person, ChangeKind.SCHEDULE, **value))
     return History.of(*changes, replacing=[*former, *(b for b in bans if b.key in rule.lifted)])
 
 
@@ -312,11 +316,11 @@ def _erased_person(rule: OldRule, erasure: str, rules: dict[str, OldRule]) -> Hi
     person = derived_id(erasure)
     is_former = any(erasure in r.erasures and rule.key in r.formerly for r in rules.values())
     former = [
-        Change.derived(person, Kind.NAME, name=each, former=True)
+        Change.derived(person, ChangeKind.NAME, name=each, former=True)
         for each in [*rule.formerly, *[rule.key] * is_former]
     ]
-    name = Change.derived(person, Kind.NAME, name=rule.name)
-    return History.of(name, *former, Change.derived(person, Kind.ERASURE), replacing=former)
+    name = Change.derived(person, ChangeKind.NAME, name=rule.name)
+    return History.of(name, *former, Change.derived(person, ChangeKind.ERASURE), replacing=former)
 
 
 def _bind_as_before(draft: Draft, old: OldHousehold) -> None:
@@ -347,7 +351,7 @@ def _bind_as_before(draft: Draft, old: OldHousehold) -> None:
 
 def _peer(household: Household, bans: list[str]) -> dict[str, Any]:
     """It has no key until the next sync."""
-    changes = (change for record in household for change in record.all(Kind.REVOCATION))
+    changes = (change for record in household for change in record.all(ChangeKind.REVOCATION))
     return {"key": None, "serial": 0, "has": [c.id for c in changes if c.key in bans]}
 
 

@@ -14,7 +14,7 @@ from edgeface.control.channel import sha256
 from edgeface.control.client import DaemonClient, NotRunningError
 from edgeface.errors import EdgefaceError
 from edgeface.rules.errors import ModelRefusedError, NotSavedError
-from edgeface.rules.history import History, Kind
+from edgeface.rules.history import ChangeKind, History
 from edgeface.rules.household import Household
 from edgeface.store import copies
 from edgeface.store.database import transaction
@@ -37,7 +37,9 @@ def save(draft: Draft, ask_daemon: bool = True) -> list[str]:
     file_before = copies.checksum_of(paths.model)
     draft.remake(record for record in draft.household.living if record.is_resident)
     new = [c for c in draft.history.changes.values() if c.id not in before.history.changes]
-    if draft.roster() != before.roster or any(change.kind == Kind.TEMPLATES for change in new):
+    if draft.roster() != before.roster or any(
+        change.kind == ChangeKind.TEMPLATES for change in new
+    ):
         draft.add(History.of(*look_alikes(draft)))
     model, content = _build_model(draft)
     needed = draft.household.blobs() | ({model["blob"]} if model else set())
@@ -91,8 +93,8 @@ def deletions_in(household: Household) -> dict[str, str]:
     return {
         change.id: record.id
         for record in household
-        for change in record.standing(Kind.ERASURE, Kind.REMOVAL, Kind.FACE)
-        if change.kind != Kind.FACE or change.value["deletes"]
+        for change in record.standing(ChangeKind.ERASURE, ChangeKind.REMOVAL, ChangeKind.FACE)
+        if change.kind != ChangeKind.FACE or change.value["deletes"]
     }
 
 

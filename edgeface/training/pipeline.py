@@ -36,7 +36,7 @@ from edgeface.recognition.samples import (
     read_cropped,
 )
 from edgeface.recognition.templates import door_model
-from edgeface.recognition.verdicts import Resident, read_files, resident_of
+from edgeface.recognition.verdicts import PersonSummary, read_files, resident_of
 from edgeface.recognition.verifier import Verifier
 from edgeface.training.conditions import either_side, find_conditions
 from edgeface.training.contact_sheet import candidates_sheet, contact_sheet
@@ -49,7 +49,7 @@ from edgeface.vision.pictures import list_media
 @dataclass(frozen=True)
 class Training:
     model: Model
-    residents: list[Resident]
+    residents: list[PersonSummary]
     warnings: list[str]
     contact_sheet: Path | None = None
 
@@ -160,7 +160,7 @@ def _enrol_all(
 
 def _take_on_trust(
     people: dict[str, list[Path]], progress: Progress
-) -> tuple[list[Resident], list[list[Sample]]]:
+) -> tuple[list[PersonSummary], list[list[Sample]]]:
     """Faces that came cropped are not curated."""
     residents, samples = [], []
     for name, own in _shares(people, progress):

@@ -9,12 +9,12 @@ from edgeface.model.artifact import load_for_door
 from edgeface.networks.files import locate
 from edgeface.transfer.ssh import connect
 
-type Agreement = Callable[[list[str]], bool]
+type AskOwner = Callable[[list[str]], bool]
 """Asked with the names of those whom the model would shut out."""
 
 
 def send_model(
-    path: Path, destination: str, agree: Agreement = lambda names: False
+    path: Path, destination: str, agree: AskOwner = lambda names: False
 ) -> Iterator[str]:
     model = load_for_door(path)
     networks = {network.sha256: locate(network, path.parent) for network in model.networks}
@@ -23,13 +23,13 @@ def send_model(
         yield from _converse(channel, networks, agree)
 
 
-def roll_back(destination: str, agree: Agreement = lambda names: False) -> Iterator[str]:
+def roll_back(destination: str, agree: AskOwner = lambda names: False) -> Iterator[str]:
     with connect(destination) as channel:
         channel.send({"command": "rollback"})
         yield from _converse(channel, {}, agree)
 
 
-def _converse(channel: Channel, networks: dict[str, Path], agree: Agreement) -> Iterator[str]:
+def _converse(channel: Channel, networks: dict[str, Path], agree: AskOwner) -> Iterator[str]:
     for message, _ in channel.answers():
         if "say" in message:
             yield message["say"]

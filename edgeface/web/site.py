@@ -11,7 +11,7 @@ from flask import abort, g, redirect, url_for
 from werkzeug import Response
 from werkzeug.local import LocalProxy
 
-from edgeface.audit.visits import Visit, VisitFilter, VisitPage
+from edgeface.audit.visits import LoggedVisit, VisitFilter, VisitPage
 from edgeface.common.names import name_key
 from edgeface.config.settings import Config
 from edgeface.errors import EdgefaceError, InputError
@@ -71,7 +71,7 @@ class Caller:
         page = self.owner.visits(replace(wanted, person=self.person.id), before, limit)
         return page._replace(visits=self._own(page.visits))
 
-    def visit(self, number: int) -> Visit:
+    def visit(self, number: int) -> LoggedVisit:
         if self.is_owner:
             return self.owner.visit(number)
         own = []
@@ -79,7 +79,7 @@ class Caller:
             own = self._own([self.owner.visit(number)])
         return own[0] if own else abort(403, "That visit is not one of yours.")
 
-    def _own(self, visits: list[Visit]) -> list[Visit]:
+    def _own(self, visits: list[LoggedVisit]) -> list[LoggedVisit]:
         """Pictures are left out unless they are known to show this person alone."""
         ids = self.owner.names_in_log().ids.get(self.person.id, ())
         return [

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup, escape
 
-from edgeface.audit.visits import NoSuchVisitError, Visit
+from edgeface.audit.visits import LoggedVisit, NoSuchVisitError
 from edgeface.common.names import check_name
 from edgeface.common.text import counted, printable
 from edgeface.control.jobs import JobStatus, NoSuchJobError
@@ -151,13 +151,13 @@ def limits_of(schedule: Schedule) -> str:
     return _capital(", ".join(parts))
 
 
-def visitor(visit: Visit) -> str:
+def visitor(visit: LoggedVisit) -> str:
     if visit.is_alarm and not visit.resembled:
         return "The door"
     return visit.person or (f"Perhaps {visit.resembled}" if visit.resembled else "Someone")
 
 
-def tone(visit: Visit) -> str:
+def tone(visit: LoggedVisit) -> str:
     if visit.is_alarm or visit.is_suspected_forgery:
         return "bad"
     return "good" if visit.opened else "limited"

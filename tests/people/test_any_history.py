@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 from edgeface.rules import decisions
-from edgeface.rules.history import Change, History, Kind, merge
+from edgeface.rules.history import Change, ChangeKind, History, merge
 from edgeface.rules.household import Household
 from tests.people import histories
 
@@ -23,7 +23,7 @@ def view(history):
 
 
 def random_histories(random):
-    start = History.of(*(Change.new(person * 16, Kind.NAME, name=person) for person in "abc"))
+    start = History.of(*(Change.new(person * 16, ChangeKind.NAME, name=person) for person in "abc"))
     doors = [start] * 3
     for _ in range(20):
         door = random.randrange(3)

@@ -8,7 +8,7 @@ import pytest
 from edgeface.model.recognizer import unit_rows
 from edgeface.networks.catalogue import SFACE
 from edgeface.recognition.curation import bars_for, candidates_in, matching, rivals_of
-from edgeface.recognition.independence import Evidence
+from edgeface.recognition.independence import FoundFaces
 from edgeface.recognition.samples import Sample
 from edgeface.vision.quality import Flaw
 
@@ -27,7 +27,7 @@ def candidates(*faces):
         Sample(Path(file), None, embeddings=(lbp, unit_rows(vector)), flaw=next(iter(flaw), None))
         for lbp, (file, vector, *flaw) in zip(unrelated, faces, strict=True)
     ]
-    return candidates_in(Evidence(samples, {each.file: each.file for each in samples}), BARS)
+    return candidates_in(FoundFaces(samples, {each.file: each.file for each in samples}), BARS)
 
 
 def files(samples):
@@ -67,7 +67,7 @@ def test_a_face_that_is_nearer_to_another_resident_is_not_added():
 
 
 def is_refused(samples, bars):
-    evidence = Evidence(samples, {each.file: each.file for each in samples})
+    evidence = FoundFaces(samples, {each.file: each.file for each in samples})
     first, *others = candidates_in(evidence, bars)
     return bool(rivals_of(first, others, evidence, bars))
 

@@ -12,7 +12,7 @@ from edgeface.config.settings import load_config
 from edgeface.errors import InputError
 from edgeface.moving import relay
 from edgeface.people.owner import Owner
-from edgeface.rules.history import Change, Kind
+from edgeface.rules.history import Change, ChangeKind
 from edgeface.rules.schedule import Schedule
 from edgeface.store.database import read
 from rig.door import Door, wait_until
@@ -82,7 +82,7 @@ def test_only_a_synced_door_s_own_words_are_obeyed(doors, monkeypatch):
         relay.read_notice(notice_of(back)[0], message)
     back.owner.forget_door("front")
     assert not deliver((key, message), back)
-    rename = Change.new(front.owner.person("s5").id, Kind.NAME, name="Eve")
+    rename = Change.new(front.owner.person("s5").id, ChangeKind.NAME, name="Eve")
     monkeypatch.setattr(relay, "restrictions_in", lambda _: [rename])
     with pytest.raises(InputError, match="more than take access away"):
         relay.read_notice(*notice_of(front))
