@@ -65,8 +65,8 @@ def pair(
     with needs_extra("web"):
         import segno
 
+        from edgeface.config.address import site_url
         from edgeface.web import certificate
-        from edgeface.web.address import site_url
 
         if certificate.needs_making(owner.config):
             certificate.make_certificate(owner.config)
@@ -95,7 +95,7 @@ def web(config: ConfigOption = None) -> None:
     import signal
 
     with needs_extra("web"):
-        from edgeface.web.address import site_url
+        from edgeface.config.address import site_url
         from edgeface.web.server import keep_small, listen
         from edgeface.web.site import Site
 

@@ -16,6 +16,7 @@ from edgeface.audit.reports import Listener, Report
 from edgeface.cameras.live import LiveFeed
 from edgeface.cameras.source import Source
 from edgeface.common.arrays import Image
+from edgeface.config.address import site_url
 from edgeface.config.camera import CameraSettings
 from edgeface.config.settings import Config, load_config
 from edgeface.demo import stage, story
@@ -25,7 +26,6 @@ from edgeface.events import Kind
 from edgeface.people.owner import Owner
 from edgeface.service.serve import serve
 from edgeface.training.pipeline import train
-from edgeface.web.address import site_url
 from edgeface.web.phones import Phones
 from edgeface.web.server import listen
 from edgeface.web.site import Site

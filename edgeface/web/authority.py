@@ -11,8 +11,8 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
+from edgeface.config.address import site_url
 from edgeface.config.web import WebSettings
-from edgeface.web.address import site_url
 from edgeface.web.certificate import FIRST_DAY, LIFETIME, YEAR, YEARS, Series
 
 EVERY_ADDRESS = [x509.IPAddress(ip_network(each)) for each in ("0.0.0.0/0", "::/0")]

@@ -8,10 +8,10 @@ from urllib.parse import urlsplit
 
 from flask import Response, abort, g, request
 
+from edgeface.config.address import is_ours
 from edgeface.config.web import WebSettings
 from edgeface.errors import EdgefaceError
 from edgeface.people.owner import Owner
-from edgeface.web.address import is_ours
 from edgeface.web.child import Child
 from edgeface.web.limits import LARGEST_FORM, LARGEST_UPLOAD
 from edgeface.web.phones import UNUSED_SECONDS, Phones

@@ -10,9 +10,9 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from edgeface.config.address import is_ours, site_url
 from edgeface.config.web import WebSettings
 from edgeface.demo.live import free_port
-from edgeface.web.address import is_ours, site_url
 from edgeface.web.server import SILENT_SECONDS, THREADS
 from rig.site import pairing, serving
 

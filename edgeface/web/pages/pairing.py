@@ -5,9 +5,9 @@ from flask import Blueprint, abort, current_app, g, redirect, render_template, r
 from markupsafe import Markup
 from werkzeug import Response
 
+from edgeface.config.address import site_url
 from edgeface.errors import InputError
 from edgeface.people.owner import Owner
-from edgeface.web.address import site_url
 from edgeface.web.certificate import fingerprint
 from edgeface.web.guards import own_token, turn_away
 from edgeface.web.phones import INVITATION_SECONDS, LONGEST_NAME, Phones
