@@ -8,9 +8,10 @@ from pathlib import Path
 from tests.emulated.debian import building, cached, require, run, unpacked
 
 SYSTEM = ("?essential", "apt", "mawk", "systemd-sysv", "udev", "dbus", "kmod", "openssh-server")
-ON_OFFER = ("python3-numpy", "python3-venv", "sudo")  # left for the installer to ask for
+ON_OFFER = ("alsa-utils", "python3-numpy", "python3-venv", "sudo")  # the installer asks for these
 BOOT_MODULES = ("virtio_mmio", "virtio_blk", "virtio_net", "crc32c_generic", "ext4")
-LATER_MODULES = ("vivid", "i6300esb")  # the kernel's test camera, a real V4L2 device; a watchdog
+# The kernel's test camera and test sound card, which are real devices to a program; a watchdog.
+LATER_MODULES = ("vivid", "snd-dummy", "i6300esb")
 
 FIRST_BOOT = """#!/bin/sh -ex
 export PATH=/usr/sbin:/usr/bin:/sbin:/bin DEBIAN_FRONTEND=noninteractive
