@@ -112,6 +112,7 @@ class Cause(StrEnum):
     FACE = auto()
     EXIT_BUTTON = auto()
     REMOTE = auto()
+    PHONE = auto()
     TIMEOUT = auto()
     DOOR_CLOSED = auto()
     COMMAND = auto()

@@ -66,7 +66,7 @@ EXPLANATIONS: dict[str | None, tuple[str, str]] = {
     Denial.LENS_VEILED: ("The lens was misted or dirty.", "Wipe the lens."),
     Denial.WRONG_ROTATION: (
         "The picture was sideways or upside down.",
-        "Turn the camera, or correct its rotation in the config.",
+        "Turn the picture upright, under Aim the camera.",
     ),
     Denial.PASSING: ("Passed by without facing the door.", "Stop, and look at the camera."),
     Denial.PAUSED: ("The door was pausing after failed tries.", "Wait, and try again."),
@@ -289,7 +289,8 @@ def _visit(paths: Paths, rows: list[Row]) -> LoggedVisit:
 def _ending(paths: Paths, row: Row) -> VisitEnding:
     match row.event:
         case Kind.GRANTED:
-            return _locks_answer(paths, row) if AWAITING_LOCK in (row.detail or "") else LET_IN
+            ending = _locks_answer(paths, row) if AWAITING_LOCK in (row.detail or "") else LET_IN
+            return _from_a_phone(ending, row) if row.reason == Cause.PHONE else ending
         case Kind.UNLOCKED_EXTERNALLY:
             headline = METHODS.get(row.reason, "Unlocked, but not by a face")
             return VisitEnding(headline, opened=True, why=row.detail or "")
@@ -304,6 +305,16 @@ def _ending(paths: Paths, row: Row) -> VisitEnding:
             return VisitEnding(headline, why=row.detail or why)
     why, remedy = EXPLANATIONS.get(row.reason, ("Refused.", ""))
     return VisitEnding(why.rstrip("."), False, f"{why} {row.detail or ''}".rstrip(), remedy)
+
+
+def _from_a_phone(ending: VisitEnding, grant: Row) -> VisitEnding:
+    """The same ending for someone who pressed Open, and so was not recognised by their face."""
+    headline = ending.headline.replace("Recognised", "Open was pressed")
+    phone = (grant.detail or "").removesuffix(AWAITING_LOCK).strip()
+    return ending._replace(
+        headline="Opened from a phone" if headline == LET_IN.headline else headline,
+        why=f"{phone} {ending.why}".strip(),
+    )
 
 
 def _locks_answer(paths: Paths, grant: Row) -> VisitEnding:

@@ -63,7 +63,7 @@ def enrol(
     limits, loaded = read_limits(hours, first, last), load_config(config)
     heard: list[str] = []
 
-    def advise(advice: str) -> None:
+    def advise(advice: str, done: int, total: int) -> None:
         if heard[-1:] != [advice]:
             say(advice)
             heard.append(advice)
@@ -85,7 +85,7 @@ def enrol(
                 source=source,
                 schedule=schedule,
                 replace=replace,
-                on_advice=advise,
+                progress=advise,
                 open_feed=context.ensure_object(Drivers).feed,
             )
     for line in done.lines:

@@ -33,7 +33,8 @@ def _describe(state: Status) -> dict[str, str | None]:
     lock = state.lock_in_words
     checksum, people = state.model_checksum, counted(len(state.people), "person", "people")
     moved = "changed: residents are asked to turn their head until the new view is learned"
-    suspended = "suspended; `edgeface suspend --undo` resumes it"
+    until = f" until {state.suspended_until}" if state.suspended_until else ""
+    suspended = f"suspended{until}; `edgeface suspend --undo` resumes it"
     return {
         "Camera": f"{state.camera}: {camera}" if state.camera else "starting",
         "Scene": moved if state.scene_changed else None,

@@ -67,6 +67,7 @@ def overridable(settings: "Settings") -> dict[str, str]:
     """The table of each key that may be overridden."""
     return {
         "region": "camera",
+        "rotation": "camera",
         "mirrored": "camera",
         **dict.fromkeys(type(settings.recognition).model_fields, "recognition"),
         **dict.fromkeys(type(settings.audit).model_fields, "audit"),

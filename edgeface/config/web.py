@@ -28,6 +28,9 @@ class WebSettings(BaseModel):
     plain_http: bool = False
     """For a proxy or a tunnel on this machine."""
 
+    allow_unlock: bool = False
+    """Whether paired phones may open the door. The daemon reads it when it starts."""
+
     @model_validator(mode="after")
     def _is_private(self) -> Self:
         if (self.certificate is None) != (self.key is None):

@@ -1,18 +1,21 @@
-"""Asking the running daemon. Nothing here can unlock the door."""
+"""Sending requests to the running daemon."""
 
 import socket
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 
 from edgeface.control.channel import Channel, HungUpError, Message, unpack
 from edgeface.control.jobs import CancelledError, Step
 from edgeface.control.status import FaceBox, Picture, Status
+from edgeface.control.unlocking import LockAnswer, UnlockRequest
 from edgeface.errors import EdgefaceError
 
 ANSWER_SECONDS = 2.0
 RULES_VALID_SECONDS = 1.8  # for which the daemon trusts its copy of the rules
+UNLOCK_SECONDS = 40.0  # the daemon answers only when a smart lock has
 COMPILING_SECONDS = 900.0  # a first model makes the slowest Pi compile every kernel
 
 
@@ -37,6 +40,11 @@ class DaemonClient:
     def lock(self) -> bool:
         """Lock now. True if the daemon's lock is a real one."""
         return not self._ask("lock")[0]["simulated"]
+
+    def unlock(self, request: UnlockRequest) -> LockAnswer:
+        """Raises UnlockRefusedError unless `[web] allow_unlock` is on, and the rules allow it."""
+        said = self._ask("unlock", UNLOCK_SECONDS, **asdict(request))[0]
+        return LockAnswer(said["event"], said["detail"])
 
     def picture(self, whole: bool = False) -> Picture:
         """What the door watches or, with `whole`, the upright view that its region is cut from."""

@@ -53,7 +53,13 @@ class Status:
     can_prompt: bool = False
     """There is an indicator or MQTT, by which to ask something of a visitor."""
 
+    phones_may_unlock: bool = False
+    """The daemon was started with `[web] allow_unlock`."""
+
     suspended: bool = False
+    suspended_until: str | None = None
+    """The local date and time at which the suspension ends by itself, if it does."""
+
     enrolling: bool = False
     model: str = ""
     """The path of the model's file, whether or not there is one."""

@@ -116,6 +116,15 @@ class Daemon:
         if self.watching:
             self._lock.unlock(Cause.REMOTE)
 
+    def unlock_for_phone(self, phone: str, person: str | None) -> None:
+        """Returns once the lock has been told. The caller has checked that the phone may open."""
+        self._require_watching()
+        waiting = f" {AWAITING_LOCK}" if self._fittings.actuator.has_motor else ""
+        detail = f"From the phone \u201c{phone}\u201d.{waiting}"
+        self._report(Event(Kind.GRANTED, self.feed.now(), person, Cause.PHONE, detail=detail))
+        self._lock.unlock(Cause.PHONE, person)
+        self._lock.flush()
+
     def lock(self, cause: Cause, wait: bool = False) -> None:
         self._require_watching()
         self._lock.lock(cause)

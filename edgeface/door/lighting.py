@@ -22,7 +22,7 @@ from edgeface.vision.geometry import Placement, cut
 
 LAMP_TROUBLE = (
     "The lamp's light does not show in the picture, so residents are asked to turn their head. "
-    "Check the lamp and its wires with `sudo edgeface doctor`."
+    "Check the lamp and its wires, and then run the door's checks."
 )
 LIT_SECONDS = 3.0  # after the last face, or after movement in the dark that brought none
 _TEST_FIRST_SECONDS = 0.5  # a face that shows without the lamp is tested before it is lit

@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import median
 from typing import TYPE_CHECKING, NamedTuple
 
+from edgeface.common.progress import Progress
 from edgeface.errors import EdgefaceError
 from edgeface.events import Prompt
 
@@ -63,7 +64,7 @@ def take_poses(
     frames: Frames,
     detector: Detector,
     prompt: Callable[[Prompt], None],
-    advise: Callable[[str], None],
+    advise: Progress,
     rotation: int,
 ) -> PoseGuide:
     """`rotation` is the camera's setting."""
@@ -76,7 +77,7 @@ def take_poses(
             f"Too few sharp, different pictures of a face ({len(guide.shots)} of at least "
             f"{LEAST_PICTURES}), so nothing was kept. Stand closer, in more light, and move slowly."
         )
-    advise("That is all.")
+    advise("That is all.", *guide.progress)
     return guide
 
 
@@ -85,7 +86,7 @@ def _follow_poses(
     detector: Detector,
     guide: PoseGuide,
     prompt: Callable[[Prompt], None],
-    advise: Callable[[str], None],
+    advise: Progress,
 ) -> None:
     from edgeface.vision.finder import find_faces
     from edgeface.vision.tracker import Tracker
@@ -104,18 +105,18 @@ def _follow_poses(
                 faces = everyone if len(everyone) > len(faces) else faces
             guide.see(frame, t, faces)
         elif t - last_frame > NO_FRAMES_SECONDS:
-            raise EdgefaceError("The camera sends no frames. `edgeface doctor` checks it.")
+            raise EdgefaceError("The camera gives no picture. Check its cable and its power.")
         if guide.finished:
             return
         if t - began > LONGEST_SECONDS:  # whoever is there by now may be a passer-by
             raise EdgefaceError(
-                "Nobody stayed in view for all the poses, so nothing was kept. `edgeface doctor` "
-                "saves a picture of what the camera sees."
+                "Nobody stayed in view for all the poses, so nothing was kept. Check that the "
+                "camera is aimed at the face, and try again."
             )
         # Repeated each second, which is how the daemon finds out that its caller has gone.
         if guide.advice != advice or t - advised_at >= 1:
             advice, advised_at = guide.advice, t
-            advise(advice)
+            advise(advice, *guide.progress)
         if guide.prompt != asked:
             prompt(asked := guide.prompt)
 
@@ -137,5 +138,5 @@ def learn_mirror(config: Config, is_mirrored: bool | None) -> list[str]:
     config.override(mirrored=is_mirrored)
     return [
         f"By those turns, this camera's picture is {'' if is_mirrored else 'not '}mirrored. If "
-        "left and right were mixed up, enrol again, or set camera.mirrored in the config."
+        "left and right were mixed up, enrol again, and turn only as you are asked."
     ]

@@ -82,7 +82,8 @@ class Enroller:
         # The camera goes back only when the door knows the face, or it would take them for a
         # stranger meanwhile, and keep their picture as one.
         with camera.borrow() as frames, draft_folder(self._paths.state) as folder:
-            detector, rotation = self._reader.detector, self._config.settings.camera.rotation
+            detector = self._reader.detector
+            rotation = self._config.current().settings.camera.rotation
             guide = take_poses(frames, detector, camera.prompt, self._job.step, rotation)
             for number, shot in enumerate(guide.shots, 1):
                 (folder / f"pose-{number:02}.jpg").write_bytes(encode(shot.picture))

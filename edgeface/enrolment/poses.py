@@ -71,6 +71,11 @@ class PoseGuide:
         return False if asked == (left, right) else True if asked == (right, left) else None
 
     @property
+    def progress(self) -> tuple[int, int]:
+        """How many of the poses are done, and how many there are."""
+        return len(POSES) - len(self._to_ask), len(POSES)
+
+    @property
     def shots(self) -> list[PosePhoto]:
         """The sharpest, taken from each pose in turn."""
         ranked = (sorted(own, key=lambda shot: -shot.sharpness) for own in self._shots.values())

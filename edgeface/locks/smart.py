@@ -40,8 +40,8 @@ NOT_LOCKED = LockError(
 )
 DOOR_OPEN = LockError(
     Cause.DOOR_OPEN,
-    "The door is not locked, because it stands open. If it is shut, check its contact and run "
-    "`edgeface lock`.",
+    "The door is not locked, because it stands open. If it is shut, check its contact, and "
+    "then tell it to lock.",
 )
 CONTACT_UNKNOWN = LockError(
     Cause.CONTACT_UNKNOWN,

@@ -150,6 +150,6 @@ def _overrides(paths: Paths, archive: Archive, same_camera: bool) -> bytes:
         settings |= json.loads(paths.overrides.read_bytes())
     with suppress(ValueError, AttributeError, RecursionError):
         for key, value in json.loads(archive.read(OVERRIDES)).items():
-            if same_camera or key not in (*CAMERA_KEYS, "region", "mirrored"):
+            if same_camera or key not in (*CAMERA_KEYS, "region", "rotation", "mirrored"):
                 settings[key] = value
     return json.dumps(settings).encode()

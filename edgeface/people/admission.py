@@ -115,14 +115,14 @@ class Admission:
         """The prepared model whose names `refusal` is asked about."""
         self._checksum = model.checksum if model else None
 
-    def refusal(self, name: str) -> Denial | None:
+    def refusal(self, name: str, despite_suspension: bool = False) -> Denial | None:
         if time.monotonic() - self._rules.read_at >= self.valid_seconds:
             try:
                 self._reader.submit(self._read).result(READING_SECONDS)
             except TimeoutError:
                 return Denial.RULES_UNREADABLE
         rules = self._rules
-        if rules.suspended:
+        if rules.suspended and not despite_suspension:
             return Denial.SUSPENDED
         if rules.problem:
             return Denial.RULES_UNREADABLE

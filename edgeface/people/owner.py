@@ -231,16 +231,12 @@ class Owner:
         source: str | None = None,
         schedule: Schedule | None = None,
         replace: bool = False,
-        on_advice: Callable[[str], None] = lambda advice: None,
+        progress: Progress = silent,
         open_feed: FeedOpener | None = None,
     ) -> Enrolled:
-        """`on_advice` is called at least once a second, and cancels by raising."""
-
-        def advise(text: str, done: int, total: int) -> None:
-            if not total and text != jobs.SAVING:
-                on_advice(text)
-
-        return self._enrol(name, schedule, replace, advise, str, source=source, open_feed=open_feed)
+        """`progress` is given each instruction, at least once a second, and cancels by raising."""
+        request = {"source": source, "open_feed": open_feed}
+        return self._enrol(name, schedule, replace, progress, str, **request)
 
     def remove_photo(self, name: str, photo: str) -> str:
         return " ".join(self._change("remove_photo", name, photo=photo))
@@ -325,7 +321,7 @@ class Owner:
         self.record("scene_confirmed")
 
     def override(self, **values: Any) -> None:
-        """Change `region`, `min_face` or `snapshots`."""
+        """Change `region`, `rotation`, `min_face` or `snapshots`."""
         self.config = self.config.override(**values)
         self.record("settings", detail=", ".join(f"{key} = {values[key]}" for key in values))
 

@@ -96,7 +96,10 @@ class Checkup:
         if problem := daemon.rules_problem or daemon.log_problem:
             raise NotOkError(problem)
         if daemon.suspended:
-            raise NotOkError("Face entry is suspended.", "`sudo edgeface suspend --undo` ends it.")
+            until = f" until {daemon.suspended_until}" if daemon.suspended_until else ""
+            raise NotOkError(
+                f"Face entry is suspended{until}.", "`sudo edgeface suspend --undo` ends it."
+            )
         if daemon.config_digest != self._config.file.digest():
             raise NotOkError(
                 "The config has changed since the service started.",

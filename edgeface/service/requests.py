@@ -10,6 +10,7 @@ from edgeface.audit.recorder import Recorder
 from edgeface.config.settings import Config
 from edgeface.control.channel import Channel, Message, pack
 from edgeface.control.server import Reply
+from edgeface.control.unlocking import UnlockRequest
 from edgeface.door.daemon import Daemon
 from edgeface.enrolment.camera import EnrolmentCamera
 from edgeface.errors import InputError
@@ -17,13 +18,15 @@ from edgeface.events import Cause
 from edgeface.people import face_jobs
 from edgeface.people.admission import Admission
 from edgeface.service.live_view import LiveView
+from edgeface.service.unlocking import PhoneUnlocker
+from edgeface.store import suspension
 
 if TYPE_CHECKING:
     from edgeface.home_assistant.bridge import Bridge
 
 
 class Requests:
-    """Each runs on its caller's thread. None of them can unlock the door."""
+    """Each request runs on a thread of its own. Only `unlock` can open the door."""
 
     def __init__(
         self,
@@ -37,6 +40,7 @@ class Requests:
         self._recorder, self._bridge = recorder, bridge
         self._config = config
         self._view = LiveView(daemon)
+        self._unlocker = PhoneUnlocker(daemon, admission, config.settings.web.allow_unlock)
 
     def answer(self, request: Message) -> Generator[Reply]:
         match request:
@@ -45,6 +49,15 @@ class Requests:
             case {"command": "lock"}:
                 self._daemon.lock(Cause.COMMAND, wait=True)
                 yield {"simulated": self._daemon.simulated}
+            case {
+                "command": "unlock",
+                "phone": str(phone),
+                "person_id": str() | None as person_id,
+                "is_owner": bool(is_owner),
+                "sent_at": float(sent_at),
+            }:
+                asked = UnlockRequest(phone, person_id, is_owner, sent_at)
+                yield self._unlocker.unlock(asked)._asdict()
             case {"command": "picture"}:
                 said = asdict(self._view.picture(whole=bool(request.get("whole"))))
                 yield said, said.pop("jpeg")
@@ -81,8 +94,11 @@ class Requests:
         channel.send({}, pack(result))
 
     def _status(self) -> Message:
+        end = suspension.ends_at(self._config.paths)
         status = replace(
             self._daemon.status(),
+            phones_may_unlock=self._unlocker.is_allowed,
+            suspended_until=f"{end:%Y-%m-%d %H:%M}" if end else None,
             rules_problem=self._admission.problem(),
             log_problem=self._recorder.problem,
             config_digest=self._config.file.digest(),

@@ -68,7 +68,10 @@ def rotation_advice(turn: int, rotation: int) -> str:
             f"The picture is tilted, and no rotation setting can mend that. Level the camera{also}."
         )
     position = "upside down" if quarters == 180 else "on its side"
-    return f"The picture is {position}, so no face can be recognised. Set {setting}."
+    return (
+        f"The picture is {position}, so no face can be recognised. Turn it upright on the site, "
+        f"under Aim the camera, or set {setting}."
+    )
 
 
 def _turned(grey: Image, angle: int) -> Image:

@@ -1,1 +1,1 @@
-"""The door's own site, for a phone: a thin face on `people.owner`. Nothing here can unlock."""
+"""The door's own site, for phones. Its pages do their work by calling `people.owner`."""

@@ -10,7 +10,17 @@ from werkzeug.exceptions import HTTPException
 from edgeface.errors import EdgefaceError, InputError
 from edgeface.web import guards, limits, roles, wording
 from edgeface.web.certificate import is_made_here
-from edgeface.web.pages import door, enrolling, home, jobs, pairing, people, trust, visits
+from edgeface.web.pages import (
+    door,
+    enrolling,
+    home,
+    jobs,
+    pairing,
+    people,
+    trust,
+    unlocking,
+    visits,
+)
 from edgeface.web.schedule_words import read_back
 from edgeface.web.site import Site, caller
 from edgeface.web.uploads import UploadRequest, discard_uploads
@@ -49,7 +59,7 @@ def make_app(site: Site) -> Flask:
     app.register_error_handler(HTTPException, _refusal)
     for kind in (EdgefaceError, OSError):
         app.register_error_handler(kind, _failure)
-    for part in (home, people, enrolling, jobs, visits, door, pairing, trust):
+    for part in (home, unlocking, people, enrolling, jobs, visits, door, pairing, trust):
         app.register_blueprint(part.pages)
     for template in app.jinja_env.list_templates():  # so that no page is slow the first time
         app.jinja_env.get_template(template)

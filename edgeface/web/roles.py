@@ -15,7 +15,7 @@ class Role(StrEnum):
 
 # Each of these shows nothing about anyone but the phone's own person.
 _GUEST_PAGES = {"home.home", "visits.timeline", "visits.visit", "visits.picture"}
-_GUEST_PAGES |= {"trust.steps", "trust.download"}
+_GUEST_PAGES |= {"trust.steps", "trust.download", "unlocking.ask", "unlocking.unlock"}
 _PAGES = {
     Role.GUEST: _GUEST_PAGES,
     Role.RESIDENT: _GUEST_PAGES | {"home.lock", "home.own_photo"},

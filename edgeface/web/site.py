@@ -14,6 +14,8 @@ from werkzeug.local import LocalProxy
 from edgeface.audit.visits import LoggedVisit, VisitFilter, VisitPage
 from edgeface.common.names import name_key
 from edgeface.config.settings import Config
+from edgeface.control.client import DaemonClient
+from edgeface.control.status import Status
 from edgeface.errors import EdgefaceError, InputError
 from edgeface.people.owner import Owner
 from edgeface.people.person import Person
@@ -22,6 +24,7 @@ from edgeface.web.jobs import Job, Jobs
 from edgeface.web.limits import Limits
 from edgeface.web.phones import Phone, Phones
 from edgeface.web.roles import Role
+from edgeface.web.tickets import Tickets
 
 
 @dataclass
@@ -29,11 +32,16 @@ class Site:
     config: Config
     jobs: Jobs = field(default_factory=Jobs)
     limits: Limits = field(default_factory=Limits)
+    tickets: Tickets = field(default_factory=Tickets)
 
     notices: dict[str, str] = field(default_factory=dict)
     """For each phone's next page."""
 
     _one_call: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def daemon(self) -> DaemonClient:
+        return DaemonClient(self.config.paths.socket)
 
     def call(self, owner: Owner, task: Task, *arguments: Any) -> Any:
         """A task that the request waits for. One at a time, for the sake of memory."""
@@ -58,6 +66,18 @@ class Caller:
     @property
     def is_owner(self) -> bool:
         return self.role is Role.OWNER
+
+    @cached_property
+    def status(self) -> Status | None:
+        """None if the daemon is not running, or does not answer."""
+        with suppress(EdgefaceError):
+            return self.owner.status()
+        return None
+
+    @property
+    def can_unlock(self) -> bool:
+        """Whether to offer Open. The daemon checks the person's rules when it is pressed."""
+        return bool(self.status and self.status.phones_may_unlock)
 
     @cached_property
     def person(self) -> Person:

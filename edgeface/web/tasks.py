@@ -76,7 +76,7 @@ def enrol_visit(owner: Owner, name: str, visit: int) -> Outcome:
 def enrol_camera(owner: Owner, name: str, **options: Any) -> Outcome:
     report("Getting ready")
     return replace(
-        _outcome_of(name, lambda: owner.enrol_camera(name, on_advice=report, **options)),
+        _outcome_of(name, lambda: owner.enrol_camera(name, progress=report, **options)),
         verdicts=[],
     )
 

@@ -22,6 +22,7 @@ from tests.web.test_guards import FIELDS, files_of, routes
 STAY, PAST_STAY = Schedule(last=date(2099, 1, 1)), Schedule(last=date(2020, 1, 1))
 FOR_GUESTS = {
     "/",
+    "/open",
     "/visits",
     "/visits/1",
     "/visits/1/pictures/0",

@@ -7,7 +7,7 @@ from flask import Blueprint, abort, render_template, request, send_file
 from werkzeug import Response
 
 from edgeface.common.files import draft_folder
-from edgeface.control.client import DaemonClient, NotRunningError
+from edgeface.control.client import NotRunningError
 from edgeface.errors import InputError
 from edgeface.web import tasks
 from edgeface.web.jobs import Job
@@ -30,7 +30,7 @@ def picture() -> Response:
     if not caller.site.limits.viewers.admit(caller.phone.id):
         abort(429, f"{MOST_VIEWERS} other phones are watching. Try again in a moment.")
     try:
-        shown = DaemonClient(caller.site.config.paths.socket).picture("whole" in request.args)
+        shown = caller.site.daemon.picture("whole" in request.args)
     except NotRunningError:
         abort(503, "The door is not running, so there is no picture.")
     faces = json.dumps([[round(share, 3) for share in face] for face in shown.faces])

@@ -1,7 +1,5 @@
 """Is the door well, and who came last."""
 
-from contextlib import suppress
-
 from flask import Blueprint, redirect, render_template, request, url_for
 from werkzeug import Response
 
@@ -24,9 +22,7 @@ RESTART = (
 
 @pages.get("/")
 def home() -> str:
-    owner, status, visits, alarms = caller.owner, None, None, []
-    with suppress(EdgefaceError):
-        status = owner.status()
+    owner, status, visits, alarms = caller.owner, caller.status, None, []
     found = troubles(status) if status else [Trouble("Face entry is not running", RESTART)]
     has_people = bool(status and status.people)
     try:
@@ -43,6 +39,7 @@ def home() -> str:
         return render_template(
             "own_home.html",
             person=caller.person,
+            can_unlock=caller.can_unlock,
             state=state if is_resident else None,
             status=status if is_resident else None,
             photos=owner.photos(caller.person.id) if is_resident else [],
@@ -52,6 +49,7 @@ def home() -> str:
         "home.html",
         state=state,
         status=status,
+        can_unlock=caller.can_unlock,
         knows_nobody=status and not status.people and not is_starting(status),
         troubles=found,
         alarms=alarms,

@@ -38,9 +38,12 @@ def export() -> Response:
 
 @pages.get("/visits/<int:number>")
 def visit(number: int) -> str:
+    found = caller.visit(number)
+    was_kept_out = bool(found.about) and not found.opened
     return render_template(
         "visit.html",
-        visit=caller.visit(number),
+        visit=found,
+        offers_open=was_kept_out and caller.can_unlock,
         place=_place(),
         names=_enrolled(),
         snapshots=caller.site.config.current().settings.audit.snapshots,
