@@ -10,8 +10,8 @@ from tests.emulated.debian import building, cached, require, run, unpacked
 SYSTEM = ("?essential", "apt", "mawk", "systemd-sysv", "udev", "dbus", "kmod", "openssh-server")
 ON_OFFER = ("alsa-utils", "python3-numpy", "python3-venv", "sudo")  # the installer asks for these
 BOOT_MODULES = ("virtio_mmio", "virtio_blk", "virtio_net", "crc32c_generic", "ext4")
-# The kernel's test camera and test sound card, which are real devices to a program; a watchdog.
-LATER_MODULES = ("vivid", "snd-dummy", "i6300esb")
+# The kernel's test camera and loopback sound card, which are real devices to a program; a watchdog.
+LATER_MODULES = ("vivid", "snd-aloop", "i6300esb")
 
 FIRST_BOOT = """#!/bin/sh -ex
 export PATH=/usr/sbin:/usr/bin:/sbin:/bin DEBIAN_FRONTEND=noninteractive
