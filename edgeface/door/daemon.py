@@ -342,6 +342,7 @@ class Daemon:
             is_trial=is_file and self.simulated,
             is_mirrored=lambda: bool(self.settings.camera.mirrored),
             rotation=lambda: self.settings.camera.rotation,
+            id_of=self._admission.id_in_use if self._admission else str,
         )
 
     def _adopt_model(self) -> None:

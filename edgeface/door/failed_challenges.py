@@ -9,6 +9,7 @@ import json
 import logging
 import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -24,6 +25,9 @@ _NEW_RUN_SECONDS = 6 * 3600.0  # without a failure, after which the pauses start
 _MOST_KEPT = 16  # for one resident; no challenge grows longer after so many
 
 log = logging.getLogger(__name__)
+
+type IdOfName = Callable[[str], str]
+"""Gives the permanent id of the resident with a name."""
 
 
 @dataclass
@@ -42,9 +46,10 @@ class _Record:
 class FailedChallenges:
     """Pure. Times are the pipeline's, and are negative for what happened before it started."""
 
-    def __init__(self, records: dict[str, _Record] | None = None) -> None:
+    def __init__(self, records: dict[str, _Record] | None = None, id_of: IdOfName = str) -> None:
+        """Failures are counted by id, so a renamed resident keeps theirs."""
         self.has_changed = False
-        self._records = records or {}
+        self._records, self._id_of = records or {}, id_of
 
     def count(self, person: str, t: float) -> int:
         return sum(t - when < REMEMBERED_SECONDS for when in self._record(person).times)
@@ -57,7 +62,7 @@ class FailedChallenges:
         record = self._record(person)
         goes_on = record.times and t - record.times[-1] < _NEW_RUN_SECONDS
         record = _Record([*record.times, t][-_MOST_KEPT:], record.in_a_row + 1 if goes_on else 1)
-        self._records[_key(person)], self.has_changed = record, True
+        self._records[self._key(person)], self.has_changed = record, True
         if not record.pause:
             return []
         detail = (
@@ -73,7 +78,7 @@ class FailedChallenges:
         """Older failures stay, or each homecoming would give a recording its best odds again."""
         if times := self._record(person).times:
             older = [when for when in times if t - when > OWN_FAILURE_SECONDS]
-            self._records[_key(person)], self.has_changed = _Record(older), True
+            self._records[self._key(person)], self.has_changed = _Record(older), True
 
     def as_json(self, t: float) -> str:
         """With the clock's times, as those of the next pipeline begin again at zero."""
@@ -84,12 +89,11 @@ class FailedChallenges:
         return json.dumps({"version": VERSION, "people": people})
 
     def _record(self, person: str) -> _Record:
-        return self._records.get(_key(person), _Record())
+        return self._records.get(self._key(person), _Record())
 
-
-def _key(person: str) -> str:
-    """So that the file holds no name, not even of someone who was erased."""
-    return hashlib.sha256(person.encode(errors="replace")).hexdigest()[:16]
+    def _key(self, person: str) -> str:
+        """A hash, so that the file holds no name, even where the name has to serve as the id."""
+        return hashlib.sha256(self._id_of(person).encode(errors="replace")).hexdigest()[:16]
 
 
 def save_failed_challenges(path: Path, text: str) -> None:
@@ -99,10 +103,10 @@ def save_failed_challenges(path: Path, text: str) -> None:
         log.warning("The count of failed challenges could not be kept: %s", error)
 
 
-def load_failed_challenges(path: Path | None) -> FailedChallenges:
+def load_failed_challenges(path: Path | None, id_of: IdOfName = str) -> FailedChallenges:
     """A failure that the clock puts in the future counts as having just happened."""
     if not path:
-        return FailedChallenges()
+        return FailedChallenges(id_of=id_of)
     try:
         stored, now = json.loads(path.read_bytes()), time.time()
         if stored["version"] != VERSION:
@@ -111,10 +115,11 @@ def load_failed_challenges(path: Path | None) -> FailedChallenges:
             {
                 key: _Record([min(when - now, 0) for when in each["times"]], int(each["in_a_row"]))
                 for key, each in stored["people"].items()
-            }
+            },
+            id_of,
         )
     except FileNotFoundError:
         pass
     except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
         log.warning("%s cannot be read, so failed challenges are counted afresh: %s", path, error)
-    return FailedChallenges()
+    return FailedChallenges(id_of=id_of)

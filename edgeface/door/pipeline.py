@@ -71,6 +71,7 @@ class Pipeline:
         rotation: Callable[[], int] = lambda: 0,
         is_speaking: Callable[[], bool] = lambda: False,
         is_mirrored: Callable[[], bool] = lambda: False,
+        id_of: Callable[[str], str] = str,
     ) -> None:
         """`refusal` gives the reason, if any, why a resident may not come in just now.
 
@@ -81,7 +82,7 @@ class Pipeline:
         self.faces: list[Face] = []
         random = SystemRandom() if seed is None else Random(seed)
         self._failed_file = memory / "challenges.json" if memory else None
-        self._failed = load_failed_challenges(self._failed_file)
+        self._failed = load_failed_challenges(self._failed_file, id_of)
         self._prompter = Prompter(random, self._failed, is_speaking, is_mirrored)
         self._policy = Policy(refusal, self._prompter, can_prompt=can_prompt, on_request=on_request)
         self._memory = Memory(memory, refusal) if memory else None

@@ -141,6 +141,10 @@ class Admission:
         """For the log, which may be a model or two behind."""
         return self._ids.get(checksum, {}).get(name or "")
 
+    def id_in_use(self, name: str) -> str:
+        """The id behind a name in the model in use, or the name itself if no id is known."""
+        return self.id_of(self._checksum, name) or name
+
     def problem(self) -> str | None:
         """What is keeping people out who ought to get in."""
         rules = self._rules

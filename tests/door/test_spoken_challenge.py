@@ -6,7 +6,9 @@ from random import Random
 
 import pytest
 
+from edgeface.config.settings import Settings
 from edgeface.door.challenge import ANSWER_SECONDS, LONGEST_HOLD_SECONDS, SIGNALLED, SPOKEN
+from edgeface.door.daemon import Daemon
 from edgeface.door.failed_challenges import (
     REMEMBERED_SECONDS,
     FailedChallenges,
@@ -15,6 +17,7 @@ from edgeface.door.failed_challenges import (
 )
 from edgeface.door.prompter import CHALLENGES_A_VISIT
 from edgeface.door.visit import Doubt
+from edgeface.people.admission import Admission
 from rig.playback import Playback
 from tests.door.stories import FPS, PITCHES, YAWS, Door, face
 from tests.door.test_pipeline import FRONT, standing
@@ -129,6 +132,19 @@ def test_the_count_survives_a_restart_and_holds_no_name(orl_model, tmp_path):
     assert visit() == [("denied", "not_live"), ("denied", "paused")]
     assert visit() == [("denied", "paused")]
     assert "s28" not in (tmp_path / "challenges.json").read_text()
+
+
+def test_the_count_survives_a_rename(house):
+    def visit():
+        settings = Settings(recognition={"liveness": "challenge"})
+        door = Playback(house.paths.model, 5, is_speaking=lambda: True, memory=house.paths.state)
+        door.daemon = Daemon(settings, house.paths.model, None, Admission(house.paths), None, door)
+        door.daemon.listeners.append(lambda report: door.events.append(report.event))
+        return door.play([standing(FRONT)] * 70).decisions
+
+    assert visit() == [("denied", "not_live"), ("denied", "paused")]
+    house.owner.rename("s28", "Ana")
+    assert visit() == [("denied", "paused")]
 
 
 def test_a_wrong_clock_or_a_damaged_file_locks_nobody_out_for_long(tmp_path, monkeypatch):
