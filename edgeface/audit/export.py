@@ -28,7 +28,7 @@ def as_text(rows: Iterable[Row], snapshots: Path) -> str:
     def line(row: Row) -> str:
         notes = [f"resembled {row.resembled}"] if row.resembled else []
         if row.detail:
-            notes.append(row.detail)
+            notes.append(row.detail.removesuffix("."))
         if row.event == Kind.CHANGED:
             notes.append(f"by {row.source}")
         if (scores := row.readable_scores()) is None:

@@ -18,12 +18,15 @@ from edgeface.audit.store import (
     verify,
 )
 from edgeface.common.names import name_key
+from edgeface.common.progress import Progress, silent
 
 PAGE_ROWS = 20_000
 UNNUMBERED = ",".join(Row._fields[1:])
 
 
-def prepare(restored: Path, own: Path, old_names: Mapping[str, str] | None) -> None:
+def prepare(
+    restored: Path, own: Path, old_names: Mapping[str, str] | None, progress: Progress = silent
+) -> None:
     """All that is slow, or needs room. `old_names` has an id for each name in the backup's rows
     that have none; None if they mean the same people as this door's."""
     verify(restored)
@@ -47,7 +50,7 @@ def prepare(restored: Path, own: Path, old_names: Mapping[str, str] | None) -> N
         database.execute("DROP TABLE IF EXISTS main.copied")
         database.execute("CREATE TABLE main.copied AS SELECT 0 AS up_to")
         if has_rows:
-            _add_own_rows(database)
+            _add_own_rows(database, progress)
 
 
 def put_in_place(restored: Path, own: Path) -> None:
@@ -71,13 +74,14 @@ def put_in_place(restored: Path, own: Path) -> None:
         restored.replace(own)
 
 
-def _add_own_rows(database: sqlite3.Connection) -> None:
+def _add_own_rows(database: sqlite3.Connection, progress: Progress) -> None:
     """Rows that both have are kept once. A page at a time, so that the door's log stays usable."""
     database.execute("CREATE TEMP TABLE known AS SELECT time, event FROM main.events")
     database.execute("CREATE INDEX temp.by_time ON known (time, event)")
     [last] = database.execute("SELECT coalesce(max(id), 0) FROM own.events").fetchone()
     after = 0
     while after < last:
+        progress("Merging the logs", after, last)
         [first] = database.execute(
             "SELECT min(id) FROM own.events WHERE id > ?", [after]
         ).fetchone()

@@ -17,6 +17,7 @@ from edgeface.moving.encoding import decode_history
 from edgeface.rules.decisions import restrictions
 from edgeface.rules.history import Change, ChangeKind, History
 from edgeface.store.database import Contents, transaction
+from edgeface.store.peers import new_key
 
 VERSION = 1
 SIGNATURE_DIGITS = 128
@@ -35,10 +36,9 @@ def topic(key: str) -> str:
 
 
 def make_key(paths: Paths) -> None:
-    """It never leaves the door, not even in a backup."""
     with transaction(paths) as database:
         if "key" not in database.contents().local:
-            database.set_local(key=Ed25519PrivateKey.generate().private_bytes_raw().hex())
+            database.set_local(key=new_key())
 
 
 def public_key(contents: Contents) -> str:

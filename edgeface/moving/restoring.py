@@ -9,7 +9,7 @@ from edgeface.audit import merging as log_merging
 from edgeface.audit.store import DamagedLogError
 from edgeface.common.files import private_folder, remove, write_private
 from edgeface.config.file import Paths
-from edgeface.control.jobs import Job
+from edgeface.control.jobs import CancelledError, Job
 from edgeface.errors import EdgefaceError, InputError
 from edgeface.moving.archive import LOG, MB, OVERRIDES, SUSPENSION, Archive
 from edgeface.moving.backup_config import CAMERA_KEYS
@@ -17,6 +17,7 @@ from edgeface.moving.merging import Arriving, outcome, take_in, unpack
 from edgeface.rules import decisions
 from edgeface.rules.errors import DamagedStoreError, NotSavedError
 from edgeface.rules.household import Household
+from edgeface.store import peers
 from edgeface.store.copies import restored_files
 from edgeface.store.database import Contents, read, read_blobs
 from edgeface.store.draft import Draft
@@ -45,8 +46,8 @@ def restore(
         if dry_run:
             return said
         _mend_blobs(draft)
-        if not draft.before.local["peers"]:
-            draft.local["peers"] = arriving.peers
+        if arriving.peers and not draft.before.local["peers"]:
+            said.append(_adopt_synced_doors(draft, arriving))
         try:
             _prepare_files(draft, archive, arriving, same_camera)
             return said + save(draft)
@@ -99,6 +100,14 @@ def _report(draft: Draft, arriving: Arriving) -> Iterator[str]:
         yield "This door knows of no revocation or erasure since the backup. Repeat any, or sync."
 
 
+def _adopt_synced_doors(draft: Draft, arriving: Arriving) -> str:
+    """With a key of its own, this door listens on the broker for what those doors have taken away
+    since the backup. They cannot trust that key until the next sync."""
+    draft.local.update(peers=arriving.peers, key=draft.before.local.get("key") or peers.new_key())
+    names = " and ".join(arriving.peers)
+    return f"Sync this door with {names} again. Until then, its revocations are not passed on."
+
+
 def _mend_blobs(draft: Draft) -> None:
     """A damaged one counts as missing, so that the backup's is stored in its place."""
     both = read_blobs(draft.paths, sorted(draft.stored & draft.new_blobs.keys()))
@@ -136,7 +145,10 @@ def _prepare_log(draft: Draft, arriving: Arriving) -> None:
         draft.local["old_names"] = arriving.old_names
     needs_ids = not is_new and arriving.old_names != own_names
     try:
-        log_merging.prepare(log, draft.paths.audit_log, arriving.old_names if needs_ids else None)
+        old_names = arriving.old_names if needs_ids else None
+        log_merging.prepare(log, draft.paths.audit_log, old_names, draft.job.step)
+    except CancelledError:
+        raise
     except EdgefaceError as error:
         cause = "its log is damaged" if isinstance(error, DamagedLogError) else str(error)
         cause = cause.replace(str(log), "its log")

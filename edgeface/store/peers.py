@@ -1,11 +1,17 @@
 """The doors that this one has been synced with: their keys, and the restrictions that each has."""
 
+import secrets
 from collections.abc import Iterable, Mapping
 
 from edgeface.config.file import Paths
 from edgeface.errors import InputError
 from edgeface.rules.decisions import restrictions
 from edgeface.store.database import Contents, transaction
+
+
+def new_key() -> str:
+    """A private Ed25519 key is any 32 random bytes. It never leaves the door, even in a backup."""
+    return secrets.token_hex(32)
 
 
 def keys(contents: Contents) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """A job has one true outcome, whenever it is cancelled or killed, and holds up no revocation."""
 
+import io
 import json
 import shutil
 import signal
@@ -41,6 +42,32 @@ def test_an_enrolment_that_is_cancelled_at_any_step_adds_nobody(house):
             b"\xff\xd8\xff\xe0\0\x10JFIF"
         )
     assert steps[-1] == jobs.SAVING and len(steps) == step - 1 and "Ana" in house.names
+
+
+@pytest.mark.parametrize("kind", ["backup", "restore"])
+def test_a_backup_or_a_restore_can_be_followed_and_cancelled_at_every_step(house, tmp_path, kind):
+    def progress(text, *_):
+        steps.append(text)
+        [seen] = door.owner.jobs()
+        assert (seen.kind, seen.step.text) == (kind, text)
+        if len(steps) == cancel_at:
+            next(door.owner.follow(seen.id, cancel=True))
+
+    house.enrol("Ana", "s26")
+    archive, door = house.backup(), house if kind == "backup" else House(tmp_path / "new")
+    door.owner.suspend()  # so that it has a log of its own
+    before = door.refusals(), door.paths.audit_log.read_bytes()
+    for cancel_at in range(1, 99):  # noqa: B007
+        steps = []
+        with suppress(CancelledError):
+            if kind == "backup":
+                door.owner.backup(io.BytesIO(), progress)
+            else:
+                door.owner.restore(archive, True, progress=progress)
+            break
+        assert (door.refusals(), door.paths.audit_log.read_bytes()) == before
+        assert not list(door.paths.state.glob(".*/"))
+    assert len(steps) == cancel_at - 1 > 2 and "Ana" in door.names
 
 
 def test_a_cancellation_that_comes_too_late_is_not_called_one(house, monkeypatch):
