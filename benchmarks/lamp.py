@@ -18,7 +18,9 @@ import typer
 from benchmarks import staging
 from benchmarks.door_sets import CLIP_SETS, LbpOnlyOption, clips, households
 from benchmarks.tables import print_table
+from edgeface.vision.face import Face
 from edgeface.vision.finder import find_faces
+from edgeface.vision.tracker import Tracker
 from rig import lamp
 from rig.forgeries import held_up
 from rig.lamp import Camera, Light
@@ -40,12 +42,21 @@ class Visit:
         detector = household.identifier.detector
         self.room = staging.painted_out(frames[0], detector)
         self.face = next(face for frame in frames for face in find_faces(frame, detector))
-        self.mask = _cut_out(frames[0], lamp.outline(frames[0].shape, self.face))
+        cut_out = _cut_out(frames[0], self.face)
+        shifts = _shifts(self.frames, detector)
+        self.masks = [_shifted(cut_out, shift) for shift in shifts]
         self.wall = int(np.clip(np.median(self.room[: len(self.room) * 2 // 3]), 120, 235))
 
     def before(self, grey: int) -> Iterator[np.ndarray]:
-        ground, cover = np.full_like(self.room, grey), self.mask[..., 0]
-        return (cv2.blendLinear(frame, ground, cover, 1 - cover) for frame in self.frames)
+        """The frames with a plain background of this grey level."""
+        ground = np.full_like(self.room, grey)
+        for frame, mask in zip(self.frames, self.masks, strict=True):
+            yield cv2.blendLinear(frame, ground, mask[..., 0], 1 - mask[..., 0])
+
+    def lit(self, frames, **light) -> Iterator[Light]:
+        """The lamp lights the visitor in these frames, and less of what is behind them."""
+        for frame, mask in zip(frames, self.masks, strict=True):
+            yield lamp.real(frame, mask, **light)
 
     def play(self, empty: Light, lights, has_lamp=True, first: Light | None = None) -> Playback:
         """Two seconds of the `empty` porch, after two of a `first` view if there is one."""
@@ -56,16 +67,43 @@ class Visit:
         return door.play(takewhile(lambda _: not door.of_kind("granted"), frames))
 
 
-def _cut_out(frame: np.ndarray, outline: np.ndarray) -> np.ndarray:
-    """The rough `outline`, drawn in to the visitor's own edge: a halo would look like a print."""
-    small, rough = (cv2.resize(each, (160, 120)) for each in (frame, outline))
-    labels = np.where(rough > 0.5, cv2.GC_PR_FGD, cv2.GC_PR_BGD).astype(np.uint8)
-    labels[cv2.erode(rough, np.ones((25, 25))) > 0.9] = cv2.GC_FGD
-    labels[cv2.dilate(rough, np.ones((13, 13))) < 0.1] = cv2.GC_BGD
+def _cut_out(frame: np.ndarray, face: Face) -> np.ndarray:
+    """1 on the visitor. It follows their own edge, because a halo would look like a print."""
+    zoom = 120 / len(frame)
+    small = cv2.resize(frame, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+    place = face.placement.enlarged(zoom)
+    labels = np.full(small.shape[:2], cv2.GC_BGD, np.uint8)
+    # Ellipses for the head and the body: how far down, how wide and how high, in face widths.
+    for label, ellipses in (
+        (cv2.GC_PR_BGD, [(-0.15, 0.95, 1.3), (2.2, 2.2, 1.8)]),
+        (cv2.GC_PR_FGD, [(-0.15, 0.62, 0.95), (2.2, 1.6, 1.45)]),
+        (cv2.GC_FGD, [(0.0, 0.47, 0.7), (0.9, 0.25, 0.7), (2.3, 1.1, 1.3)]),
+    ):
+        for down, across, high in ellipses:
+            centre = round(place.centre.real), round(place.centre.imag + down * place.width)
+            axes = round(across * place.width), round(high * place.width)
+            cv2.ellipse(labels, centre, axes, 0, 0, 360, int(label), -1)
     cv2.setRNGSeed(0)
-    cv2.grabCut(small, labels, None, None, None, 2, cv2.GC_INIT_WITH_MASK)
+    cv2.grabCut(small, labels, None, None, None, 3, cv2.GC_INIT_WITH_MASK)
     soft = cv2.GaussianBlur(np.float32(labels & 1), (0, 0), 0.8)
-    return cv2.resize(soft, frame.shape[1::-1])[..., None]
+    return cv2.resize(soft, frame.shape[1::-1])
+
+
+def _shifts(frames: list[np.ndarray], detector) -> Iterator[complex]:
+    """How far the face has moved in each frame, so that the cut-out can move with it."""
+    tracker, first, shift = Tracker(0.15, detector), None, 0j
+    for number, frame in enumerate(frames):
+        if faces := tracker.update(frame, number / 10).values():
+            centre = max((face.placement for face in faces), key=lambda p: p.width).centre
+            first = first or centre
+            shift = centre - first
+        yield shift
+
+
+def _shifted(mask: np.ndarray, shift: complex) -> np.ndarray:
+    matrix = np.float32([[1, 0, shift.real], [0, 1, shift.imag]])
+    moved = cv2.warpAffine(mask, matrix, mask.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+    return moved[..., None]
 
 
 def visits(data: Path, lbp_only: bool, every: int) -> Iterator[Visit]:
@@ -79,15 +117,11 @@ def visits(data: Path, lbp_only: bool, every: int) -> Iterator[Visit]:
 
 def porches(visit: Visit):
     """Each is its name, the empty porch, and the resident in it."""
-    wall, black, mask = np.full_like(visit.room, visit.wall), np.zeros_like(visit.room), visit.mask
-    half = {"other": 0.6, "lamp": 0.6}
-    shown = (lamp.real(frame, mask, **half) for frame in visit.before(visit.wall))
-    yield "a plain wall", lamp.real(wall, **half), shown
-    shown = (lamp.real(frame, mask, **half) for frame in visit.before(0))
-    yield "darkness behind", lamp.real(black, **half), shown
-    night = {"other": NIGHT, "lamp": 1.0}
-    shown = (lamp.real(frame, mask, **night) for frame in visit.frames)
-    yield "an unlit porch", lamp.real(visit.room, **night), shown
+    wall, black = np.full_like(visit.room, visit.wall), np.zeros_like(visit.room)
+    half, night = {"other": 0.6, "lamp": 0.6}, {"other": NIGHT, "lamp": 1.0}
+    yield "a plain wall", lamp.real(wall, **half), visit.lit(visit.before(visit.wall), **half)
+    yield "darkness behind", lamp.real(black, **half), visit.lit(visit.before(0), **half)
+    yield "an unlit porch", lamp.real(visit.room, **night), visit.lit(visit.frames, **night)
 
 
 def residents(data: Path, lbp_only: bool, every: int) -> None:

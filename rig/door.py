@@ -35,7 +35,7 @@ class Door:
         self.state = folder / "state"
         self.state.mkdir()
         self.model = scripted.write_model(self.state / "model.onnx")
-        self.environment = os.environ | {"PYTHONPATH": str(PROJECT)}
+        self.environment = os.environ | {"PYTHONPATH": str(PROJECT), "PYTHONFAULTHANDLER": "1"}
         self.client = DaemonClient(self.state / "control.sock", PATIENCE)
         self.process = None
         self.events = []
@@ -81,7 +81,7 @@ class Door:
             timeout=PATIENCE,
             **options,
         )
-        assert done.returncode == status, done.stderr
+        assert done.returncode == status, done.stderr + self._daemon_state()
         assert "Traceback" not in done.stderr
         return done.stdout if status == 0 else done.stderr
 
@@ -136,6 +136,12 @@ class Door:
         if self.process:
             self.process.kill()
             self.process.wait()
+
+    def _daemon_state(self):
+        """For a failed command, whose cause may be in the daemon."""
+        if not self.process:
+            return ""
+        return f"The daemon's exit status is {self.process.poll()}, and it wrote:\n{self.errors}"
 
     def _command_line(self, arguments):
         rig = [sys.executable, "-m", "rig", self.folder]
