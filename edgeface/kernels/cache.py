@@ -45,14 +45,17 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
 
 
 class _SealedFiles(caching.IndexDataCacheFile):
-    """Each file ends in a checksum, which pickle ignores."""
+    """Each file ends in a checksum, which pickle ignores, and says which kernel it holds."""
 
     def save(self, key: Any, data: Any) -> None:
-        try:
-            super().save(key, data)
-        except OSError:
-            with suppress(OSError):  # it may now point at an older kernel's code
-                Path(self._index_path).unlink()
+        super().save(key, (self._source_stamp, key, data))
+
+    def load(self, key: Any) -> Any:
+        # While another process saves, the index can point at the code of a different kernel.
+        match super().load(key):
+            case stamp, saved_key, data if (stamp, saved_key) == (self._source_stamp, key):
+                return data
+        return None
 
     def _load_index(self) -> dict[Any, str]:
         try:

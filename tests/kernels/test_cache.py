@@ -43,6 +43,19 @@ def test_damaged_files_are_compiled_again_and_mended(run, tmp_path):
     assert run() == "cached"
 
 
+def test_code_from_before_an_upgrade_is_never_run(run, tmp_path):
+    """The index is saved first, so after a kill it can name a file that holds the old code."""
+    script = tmp_path / "kernel.py"
+    script.write_text(KERNEL.replace("2 * x", "3 * x").replace("42", "63"))
+    run()
+    [code] = tmp_path.rglob("*.nbc")
+    old = code.read_bytes()
+    script.write_text(KERNEL)
+    run()
+    code.write_bytes(old)
+    assert run() == "compiled"
+
+
 def test_a_full_disk_costs_a_compile(run):
     assert run("full") == "compiled"
 
