@@ -12,6 +12,7 @@ from edgeface.common.arrays import Array
 from edgeface.common.files import write_private
 from edgeface.errors import InputError
 from edgeface.kernels.lbp import LbpParams
+from edgeface.model.graph import build_onnx
 from edgeface.model.model import (
     Condition,
     Method,
@@ -75,8 +76,6 @@ def save(model: Model, path: Path) -> str:
 
 
 def encode(model: Model) -> bytes:
-    from edgeface.model.graph import build_onnx  # slow to import, and loading does without it
-
     fields = {name: getattr(model, name) for name in _Header.model_fields if name != "conditions"}
     header = _Header(**fields, conditions=model.templates.conditions)
     proto = build_onnx(model)

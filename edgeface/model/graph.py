@@ -7,12 +7,12 @@ and an independent statement of what the stored arrays mean.
 from typing import Any
 
 import numpy as np
-from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 
 from edgeface.common.arrays import Array
 from edgeface.kernels.lbp import Lbp
 from edgeface.model.model import Model
 from edgeface.model.recognizer import TINY_LENGTH
+from edgeface.networks import onnx_file
 
 OPSET = 18
 IR_VERSION = 8  # the oldest that has this opset
@@ -34,44 +34,48 @@ def stored_arrays(model: Model) -> dict[str, Array]:
     return arrays
 
 
-def build_onnx(model: Model) -> ModelProto:
+def build_onnx(model: Model) -> Any:
     graph = _Builder()
     for name, array in stored_arrays(model).items():
         graph.constant(array, name)
     features = graph.op("Identity", _features(graph, Lbp(model.lbp)), output="features")
     embedding = graph.op("Identity", _embedding(graph, features), output="embedding")
     graph.op("Identity", _scores(graph, model, embedding), output="scores")
-    body = helper.make_graph(
-        graph.nodes,
-        "edgeface",
-        [helper.make_tensor_value_info("crop", TensorProto.UINT8, model.lbp.size[::-1])],
-        [helper.make_tensor_value_info("scores", TensorProto.FLOAT, [len(model.names)])],
-        graph.initializers,
+    return onnx_file.new_model(
+        ir_version=IR_VERSION,
+        opset_import=[{"domain": "", "version": OPSET}],
+        graph={
+            "name": "edgeface",
+            "node": graph.nodes,
+            "initializer": graph.initializers,
+            "input": [onnx_file.value_info("crop", np.uint8, model.lbp.size[::-1])],
+            "output": [onnx_file.value_info("scores", np.float32, [len(model.names)])],
+        },
     )
-    opset = helper.make_opsetid("", OPSET)
-    return helper.make_model(body, ir_version=IR_VERSION, opset_imports=[opset])
 
 
 class _Builder:
     """Collects nodes. An input is a value's name, or an array that becomes a constant."""
 
     def __init__(self) -> None:
-        self.nodes: list[NodeProto] = []
-        self.initializers: list[TensorProto] = []
+        self.nodes: list[dict[str, Any]] = []
+        self.initializers: list[dict[str, Any]] = []
 
     def constant(self, value: Any, name: str = "") -> str:
         name = name or f"c{len(self.initializers)}"
-        self.initializers.append(numpy_helper.from_array(np.asarray(value), name))
+        self.initializers.append(onnx_file.tensor(name, np.asarray(value)))
         return name
 
     def op(self, operator: str, *inputs: Any, output: str = "", **attributes: Any) -> str:
         names = [value if isinstance(value, str) else self.constant(value) for value in inputs]
         output = output or f"v{len(self.nodes)}"
-        self.nodes.append(helper.make_node(operator, names, [output], **attributes))
+        described = [onnx_file.attribute(name, value) for name, value in attributes.items()]
+        node = {"op_type": operator, "input": names, "output": [output]}
+        self.nodes.append(node | {"attribute": described})
         return output
 
     def int32(self, value: Any) -> str:
-        return self.op("Cast", value, to=TensorProto.INT32)
+        return self.op("Cast", value, to=onnx_file.type_number(np.int32))
 
     def shifted(self, image: str, reach: tuple[int, int], down: int, right: int) -> str:
         """The pixels `down` and `right` of those that lie `reach` or more inside the edges."""
@@ -148,7 +152,7 @@ def _histograms(graph: _Builder, lbp: Lbp, planes: list[str]) -> list[str]:
 def _embedding(graph: _Builder, features: str) -> str:
     # Not MatMulInteger: onnxruntime lets that saturate on x86 processors without VNNI.
     sums = graph.op("MatMul", graph.int32("weights"), features)
-    scaled = graph.op("Mul", graph.op("Cast", sums, to=TensorProto.FLOAT), "scales")
+    scaled = graph.op("Mul", graph.op("Cast", sums, to=onnx_file.type_number(np.float32)), "scales")
     return graph.op("Add", scaled, "offsets")
 
 

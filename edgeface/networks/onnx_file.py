@@ -1,13 +1,17 @@
-"""The few fields of onnx.proto that reading a model or a network needs.
+"""The few fields of onnx.proto that edgeface reads and writes.
 
-Importing the `onnx` package takes about a second, which the door should not wait for. Field
+The door must not import the `onnx` package. With Raspberry Pi OS's numpy, that import stops every
+thread for over a second even on a workstation, including the thread that closes the lock. Field
 numbers are the ONNX file format itself, so they cannot change.
 """
 
+from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 from google.protobuf import descriptor_pb2, message_factory
+from numpy.typing import DTypeLike
 
 from edgeface.common.arrays import Array
 
@@ -21,9 +25,27 @@ _SCALARS = {
 
 # Message -> field -> (number, type); a star marks a repeated field.
 _MESSAGES = {
-    "Model": {"model_version": (5, "int"), "graph": (7, "Graph"), "metadata_props": (14, "*Entry")},
-    "Graph": {"node": (1, "*Node"), "initializer": (5, "*Tensor"), "input": (11, "*Value")},
-    "Value": {"name": (1, "str")},
+    "Model": {
+        "ir_version": (1, "int"),
+        "producer_name": (2, "str"),
+        "model_version": (5, "int"),
+        "graph": (7, "Graph"),
+        "opset_import": (8, "*Opset"),
+        "metadata_props": (14, "*Entry"),
+    },
+    "Opset": {"domain": (1, "str"), "version": (2, "int")},
+    "Graph": {
+        "node": (1, "*Node"),
+        "name": (2, "str"),
+        "initializer": (5, "*Tensor"),
+        "input": (11, "*Value"),
+        "output": (12, "*Value"),
+    },
+    "Value": {"name": (1, "str"), "type": (2, "Type")},
+    "Type": {"tensor_type": (1, "TensorType")},
+    "TensorType": {"elem_type": (1, "int"), "shape": (2, "Shape")},
+    "Shape": {"dim": (1, "*Dimension")},
+    "Dimension": {"dim_value": (1, "int")},
     "Entry": {"key": (1, "str"), "value": (2, "str")},
     "Node": {
         "input": (1, "*str"),
@@ -31,7 +53,14 @@ _MESSAGES = {
         "op_type": (4, "str"),
         "attribute": (5, "*Attribute"),
     },
-    "Attribute": {"name": (1, "str"), "f": (2, "float"), "i": (3, "int"), "ints": (8, "*int")},
+    "Attribute": {
+        "name": (1, "str"),
+        "f": (2, "float"),
+        "i": (3, "int"),
+        "s": (4, "bytes"),
+        "ints": (8, "*int"),
+        "type": (20, "int"),
+    },
     "Tensor": {
         "dims": (1, "*int"),
         "data_type": (2, "int"),
@@ -40,11 +69,13 @@ _MESSAGES = {
         "raw_data": (9, "bytes"),
     },
 }
-_DTYPES = {1: "<f4", 2: "u1", 3: "i1", 6: "<i4", 7: "<i8", 10: "<f2"}
+_DTYPES = {1: "<f4", 2: "u1", 3: "i1", 4: "<u2", 5: "<i2", 6: "<i4", 7: "<i8", 10: "<f2"}
+_TYPE_NUMBERS = {np.dtype(name): number for number, name in _DTYPES.items()}
+_INT_ATTRIBUTE, _STRING_ATTRIBUTE = 2, 3
 
 
-def parse(content: bytes) -> Any:
-    """An ONNX file as a message with the fields above."""
+@cache
+def _model_class() -> Any:
     file = descriptor_pb2.FileDescriptorProto(name="edgeface.proto")
     for message, fields in _MESSAGES.items():
         described = file.message_type.add(name=message)
@@ -55,7 +86,40 @@ def parse(content: bytes) -> Any:
                 field.type = _SCALARS[kind]
             else:
                 field.type_name = kind
-    return message_factory.GetMessages([file])["Model"].FromString(content)
+    return message_factory.GetMessages([file])["Model"]
+
+
+def parse(content: bytes) -> Any:
+    """An ONNX file as a message with the fields above."""
+    return _model_class().FromString(content)
+
+
+def new_model(**fields: Any) -> Any:
+    """A message of that kind. Its parts are given as dicts, such as those of `tensor`."""
+    return _model_class()(**fields)
+
+
+def type_number(dtype: DTypeLike) -> int:
+    """ONNX's number for a numpy type."""
+    return _TYPE_NUMBERS[np.dtype(dtype)]
+
+
+def tensor(name: str, array: Array) -> dict[str, Any]:
+    data_type = type_number(array.dtype)
+    return {"name": name, "dims": array.shape, "data_type": data_type, "raw_data": array.tobytes()}
+
+
+def attribute(name: str, value: int | str) -> dict[str, Any]:
+    if isinstance(value, str):
+        return {"name": name, "type": _STRING_ATTRIBUTE, "s": value.encode()}
+    return {"name": name, "type": _INT_ATTRIBUTE, "i": value}
+
+
+def value_info(name: str, dtype: DTypeLike, shape: Sequence[int]) -> dict[str, Any]:
+    """Describes an input or an output of a graph."""
+    dimensions = [{"dim_value": size} for size in shape]
+    described = {"elem_type": type_number(dtype), "shape": {"dim": dimensions}}
+    return {"name": name, "type": {"tensor_type": described}}
 
 
 def input_name(content: bytes) -> str:

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -52,6 +53,8 @@ def test_a_camera_opens_the_pin_while_the_model_file_is_half_written(door, resid
     door.command("erase", "s28", "--yes")
     assert len(artifact.load(door.model).names) == 4
     wait_until(lambda: "s28" not in door.json("status")[0]["people"])
+    # Importing it would stop the lock's thread for so long that the daemon is killed as frozen.
+    assert "ml_dtypes" not in Path(f"/proc/{door.process.pid}/maps").read_text()
 
 
 def test_photos_from_enrolment_can_be_trained_on(door, tmp_path):
