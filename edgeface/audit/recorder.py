@@ -42,10 +42,10 @@ class Recorder(Listener):
         self._path, self.settings = paths.audit_log, settings
         self._snapshots = Snapshots(paths.snapshots)
         self._unwritten: deque[Row] = deque(maxlen=UNWRITTEN_ROWS)
-        self._remark: Report | None = None
+        self._held_prompt: Report | None = None
         """A prompt that the log must mention, until its visit is decided."""
 
-        self._remark_due = math.inf
+        self._held_prompt_due = math.inf
         self._verified = False
         self._retry_at = self._prune_at = -math.inf
         self._clock_offsets: deque[float] = deque(maxlen=DAY // HOUR)
@@ -55,13 +55,13 @@ class Recorder(Listener):
         if event.event in PRINTED_ONLY:
             return
         if event.event == Kind.PROMPT:  # part of a visit, which gets one row
-            if event.detail and not self._remark:
-                self._remark, self._remark_due = report, time.monotonic() + VISIT_SECONDS
+            if event.detail and not self._held_prompt:
+                self._held_prompt, self._held_prompt_due = report, time.monotonic() + VISIT_SECONDS
             return
         if event.event == Kind.DENIED and event.reason in KEPT_OUT_BY_A_RULE:
-            self._remark = None  # seeing it would have changed nothing
-        if self._remark and event.event in (Kind.GRANTED, Kind.DENIED):
-            prompt, self._remark = self._remark.event, None
+            self._held_prompt = None  # seeing it would have changed nothing
+        if self._held_prompt and event.event in (Kind.GRANTED, Kind.DENIED):
+            prompt, self._held_prompt = self._held_prompt.event, None
             detail = " ".join(filter(None, [event.detail, prompt.detail]))
             report = replace(report, event=replace(event, detail=detail))
         self._add(report)
@@ -70,9 +70,9 @@ class Recorder(Listener):
 
     def tend(self) -> None:
         now = time.monotonic()
-        if self._remark and now >= self._remark_due:
-            self._add(self._remark)
-            self._remark = None
+        if self._held_prompt and now >= self._held_prompt_due:
+            self._add(self._held_prompt)
+            self._held_prompt = None
         if self._unwritten and now >= self._retry_at:
             self._write()
         if now >= self._prune_at:
@@ -80,7 +80,7 @@ class Recorder(Listener):
             self._prune()
 
     def close(self) -> None:
-        self._retry_at = self._remark_due = -math.inf
+        self._retry_at = self._held_prompt_due = -math.inf
         self.tend()
 
     def _add(self, report: Report) -> None:

@@ -95,6 +95,11 @@ class DamagedLogError(EdgefaceError):
         )
 
 
+def is_damage(error: Exception) -> bool:
+    """Whether SQLite blames the file's contents, and not a full disk or another writer."""
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in DAMAGE
+
+
 @contextmanager
 def connect(path: Path, writing: bool = True) -> Iterator[sqlite3.Connection]:
     """The log, made if need be, in one transaction."""
@@ -117,7 +122,7 @@ def connect(path: Path, writing: bool = True) -> Iterator[sqlite3.Connection]:
                 _migrate(database)
             yield database
     except (sqlite3.Error, OSError) as error:
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF in DAMAGE:
+        if is_damage(error):
             raise DamagedLogError(path, error) from error
         raise EdgefaceError(f"Cannot use the audit log {path}: {error}.") from error
 

@@ -219,12 +219,12 @@ def unseen_alarms(paths: Paths, names: Names) -> list[LoggedVisit]:
     latest = {
         _ending(paths, row).headline: row
         for row in rows
-        if row.event in ALARMS and (row.id or 0) > seen and not _is_told_twice(row)
+        if row.event in ALARMS and (row.id or 0) > seen and not _repeats_an_alert(row)
     }
     return sorted((_visit(paths, [row]) for row in latest.values()), key=lambda each: -each.id)
 
 
-def _is_told_twice(row: Row) -> bool:
+def _repeats_an_alert(row: Row) -> bool:
     """This pause comes with an alert that says the same."""
     return row.event == Kind.PAUSED and row.reason == Cause.CHALLENGES_FAILED
 
@@ -233,8 +233,8 @@ def _by_visit(search: Search, before: int | None, batch: int) -> Iterator[list[R
     group: list[Row] = []
     while True:
         rows = search.newest(batch, before)
-        for row in filterfalse(_is_told_twice, rows):
-            if group and not (len(group) < MOST_TRIES and _led_to(row, group[-1])):
+        for row in filterfalse(_repeats_an_alert, rows):
+            if group and not (len(group) < MOST_TRIES and _is_same_visit(row, group[-1])):
                 yield group
                 group = []
             group.append(row)
@@ -245,7 +245,7 @@ def _by_visit(search: Search, before: int | None, batch: int) -> Iterator[list[R
         yield group
 
 
-def _led_to(earlier: Row, later: Row) -> bool:
+def _is_same_visit(earlier: Row, later: Row) -> bool:
     """A refusal belongs with the next decision on that person. Two strangers may be two people.
 
     A suspected forgery stands alone, since whoever came next may not have been the one who tried.
@@ -289,7 +289,9 @@ def _visit(paths: Paths, rows: list[Row]) -> LoggedVisit:
 def _ending(paths: Paths, row: Row) -> VisitEnding:
     match row.event:
         case Kind.GRANTED:
-            ending = _locks_answer(paths, row) if AWAITING_LOCK in (row.detail or "") else LET_IN
+            ending = (
+                _ending_at_the_lock(paths, row) if AWAITING_LOCK in (row.detail or "") else LET_IN
+            )
             return _from_a_phone(ending, row) if row.reason == Cause.PHONE else ending
         case Kind.UNLOCKED_EXTERNALLY:
             headline = METHODS.get(row.reason, "Unlocked, but not by a face")
@@ -317,7 +319,7 @@ def _from_a_phone(ending: VisitEnding, grant: Row) -> VisitEnding:
     )
 
 
-def _locks_answer(paths: Paths, grant: Row) -> VisitEnding:
+def _ending_at_the_lock(paths: Paths, grant: Row) -> VisitEnding:
     """The last word on this grant, since a slow lock may open after it was given up on."""
     search = Search(paths.audit_log, events=[Kind.READY, Kind.GRANTED, *AFTER_A_GRANT])
     grant = Search(paths.audit_log).row(grant.id or 0) or grant  # with the name that it had then

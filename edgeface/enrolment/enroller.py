@@ -25,8 +25,7 @@ from edgeface.rules.errors import ErasedMeanwhileError
 from edgeface.rules.history import Change, ChangeKind, History, new_id
 from edgeface.rules.household import AT_DOOR, Record
 from edgeface.rules.schedule import Schedule
-from edgeface.store.draft import Base, Draft
-from edgeface.store.names_in_log import names_in_log
+from edgeface.store.draft import BaseOfModel, Draft
 from edgeface.store.opening import changing, check_model_file, current
 from edgeface.store.saving import install_networks, save
 
@@ -50,7 +49,7 @@ class Enroller:
 
         self._config, self._paths, self._job = config, config.file.paths(), job
         self._by, self._limits, self._replace = by, limits, replace
-        self._at_first = contents = current(self._paths)
+        self._contents_at_start = contents = current(self._paths)
         check_model_file(self._paths, contents)
         self._known = known = contents.household.named(name)
         self._name = known.name if known else check_name(name)
@@ -58,7 +57,7 @@ class Enroller:
         self._reader = reader_for(model, self._paths.model.parent, job.step)
 
     def from_visit(self, number: int) -> Message:
-        visit = read_visit(self._paths, names_in_log(self._at_first), number)
+        visit = read_visit(self._paths, self._contents_at_start.names_in_log, number)
         if visit.person and name_key(visit.person) != name_key(self._name):
             raise InputError(
                 f"Visit {number} was taken for {visit.person!r}. Among the photos of "
@@ -110,7 +109,7 @@ class Enroller:
         # Which of a burst's pictures were left out is of no interest.
         lines = found.lines()[:1] + found.warnings if one_burst else found.lines()
         lines += [*filter(None, [self._reader.warning]), *problems]
-        verdicts = _plain(found.verdicts)
+        verdicts = _as_plain_data(found.verdicts)
         return {"name": name, "faces": found.faces, "lines": lines, "verdicts": verdicts}
 
     def _record(self, draft: Draft) -> Record | None:
@@ -124,13 +123,19 @@ class Enroller:
     def _read(self, draft: Draft, name: str, files: Sequence[Path], one_burst: bool) -> Enrolment:
         from edgeface.recognition.enrolment import AnotherFaceError, EnrolmentError, enrol
 
-        if draft.before.model.get("takes") != self._at_first.model.get("takes") and draft.wanted:
+        if (
+            draft.before.model.get("takes") != self._contents_at_start.model.get("takes")
+            and draft.wanted
+        ):
             raise EdgefaceError("The door was given another model meanwhile. Try again.")
         options = {"replace": self._replace, "one_burst": one_burst}
         try:
             return enrol(name, files, self._reader, draft.model, progress=self._job.step, **options)
         except EnrolmentError as error:
-            is_another_face, verdicts = isinstance(error, AnotherFaceError), _plain(error.verdicts)
+            is_another_face, verdicts = (
+                isinstance(error, AnotherFaceError),
+                _as_plain_data(error.verdicts),
+            )
             raise RefusedFacesError(
                 str(error), error.problem, is_another_face, verdicts, error.candidates
             ) from None
@@ -146,7 +151,7 @@ class Enroller:
             )
         if record and in_use and not self._replace:
             face = in_use.value["face"]
-            draft.add(_in_place_of(draft, record, in_use, found.templates))
+            draft.add(_replace_templates(draft, record, in_use, found.templates))
         else:
             new = decisions.new_face(person, record, AT_DOOR, delete_old=self._replace)
             face = new.id
@@ -160,7 +165,7 @@ class Enroller:
                 and in_use
                 and not same_face(found.templates, draft.decode(in_use.value["blob"]))
             ):
-                draft.add(decisions.shut_out_until_sync(record))
+                draft.add(decisions.remove_until_sync(record))
             templates = draft.templates_change(person, face, found.templates, trained=None)
             draft.add(History.of(new, templates, replacing=old))
         record = draft.household.by_id[person]
@@ -168,7 +173,7 @@ class Enroller:
         if self._limits is not None:
             draft.add(decisions.schedule(draft.household, record, self._limits))
         if not (model := draft.model):
-            draft.new_base = Base(model := door_model({found.name: found.templates}))
+            draft.new_base = BaseOfModel(model := door_model({found.name: found.templates}))
         install_networks(self._paths, model.networks)
         return person
 
@@ -197,11 +202,11 @@ def remove_photo(draft: Draft, record: Record, file: str) -> str:
             )
         reader = reader_for(model, draft.paths.model.parent)
         templates = rebuild(record.name, others, reader, model, trained and draft.decode(trained))
-    draft.add(_in_place_of(draft, record, in_use, templates, without=file))
+    draft.add(_replace_templates(draft, record, in_use, templates, without=file))
     return f"Deleted {file}. The door no longer uses it."
 
 
-def _in_place_of(
+def _replace_templates(
     draft: Draft, record: Record, old: Change, templates: PersonTemplates, **details: str
 ) -> History:
     """Another verifier's templates go too if a door can make them again from the photos."""
@@ -229,5 +234,5 @@ def _photos(
                 yield Change.new(record.id, ChangeKind.PHOTO, **value, face=face)
 
 
-def _plain(verdicts: Iterable[FileVerdict]) -> list[PhotoVerdict]:
+def _as_plain_data(verdicts: Iterable[FileVerdict]) -> list[PhotoVerdict]:
     return [PhotoVerdict(v.file, str(v.outcome), v.remark, v.used, v.jpeg) for v in verdicts]

@@ -19,7 +19,7 @@ SPARE_BYTES = 100 << 20  # left free for the model and the log
 def staged(
     paths: Paths, files: Sequence[Path], opened: Mapping[Path, IO[bytes]] | None, for_daemon: bool
 ) -> Iterator[tuple[list[Path], Callable[[str], str]]]:
-    """The files to read, and a function that puts the user's paths back into a message."""
+    """Gives the files to read, and a function that puts the user's paths back into a message."""
     if len(files) > MOST_FILES:
         raise InputError(f"That is over {MOST_FILES} files. Twenty good pictures are plenty.")
     files = [Path(os.path.normpath(file.absolute())) for file in files] if opened is None else files

@@ -40,7 +40,7 @@ def write_backup(config: ConfigFile, file: IO[bytes], job: Job) -> list[str]:
             remove(log)
         own = ((path.name, path) for path in (paths.suspension, paths.overrides, log))
         # The installer fetches the default networks again.
-        household = gather(draft, leave_out=set(map(network_member, DEFAULTS)))
+        household = household_members(draft, leave_out=set(map(network_member, DEFAULTS)))
         first = [(archive.CONFIG, settings.encode())]
         archive.pack(file, chain(first, household, (m for m in own if m[1].exists())), notes)
         job.begin_saving()
@@ -49,7 +49,7 @@ def write_backup(config: ConfigFile, file: IO[bytes], job: Job) -> list[str]:
     return [f"It holds the config, the rules, {people}, {photos} and the log.", *notes]
 
 
-def gather(draft: Draft, leave_out: Collection[str]) -> Members:
+def household_members(draft: Draft, leave_out: Collection[str]) -> Members:
     """The household, by the names in an archive. Each blob is checked against its digest."""
     contents, paths = draft.before, draft.paths
     own = {key: contents.local[key] for key in ("old_names", "peers")}
@@ -59,8 +59,8 @@ def gather(draft: Draft, leave_out: Collection[str]) -> Members:
         for network in (Network(*each) for each in contents.model["networks"]):
             if network_member(network) not in leave_out:
                 yield network_member(network), locate(network, paths.model.parent)
-    at_hand = contents.household.blobs() & draft.stored
-    digests = sorted(each for each in at_hand if archive.blob_member(each) not in leave_out)
+    available = contents.household.blobs() & draft.stored
+    digests = sorted(each for each in available if archive.blob_member(each) not in leave_out)
     for done, (digest, content) in enumerate(database.read_blobs(paths, digests)):
         if content is None:
             raise DamagedStoreError(paths.database, "a photo or a template in it is damaged")

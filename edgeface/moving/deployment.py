@@ -7,8 +7,8 @@ from edgeface.control.jobs import Job
 from edgeface.errors import EdgefaceError
 from edgeface.model import artifact
 from edgeface.networks.catalogue import Network
-from edgeface.store.draft import Base
-from edgeface.store.importing import Plan, import_model
+from edgeface.store.draft import BaseOfModel
+from edgeface.store.importing import ImportPlan, import_model
 from edgeface.store.opening import changing
 from edgeface.store.saving import install_networks, save
 
@@ -17,9 +17,9 @@ def deploy(
     paths: Paths,
     job: Job,
     content: bytes | None,
-    approve: Callable[[Plan], None],
+    approve: Callable[[ImportPlan], None],
     fetch: Callable[[Network], bytes] | None = None,
-) -> tuple[Plan, list[str]]:
+) -> tuple[ImportPlan, list[str]]:
     """With no `content`, it rolls back. `approve` refuses by raising.
 
     Returns the plan, and any trouble with the files afterwards.
@@ -31,6 +31,6 @@ def deploy(
             content = artifact.read_file(paths.previous_model)
         model = artifact.decode_for_door(content, "On the door, the model")
         install_networks(paths, model.networks, fetch)
-        approve(plan := import_model(draft, Base(model, content)))
+        approve(plan := import_model(draft, BaseOfModel(model, content)))
         draft.chores["keep_as_previous"] = draft.before.model.get("checksum")
         return plan, save(draft)

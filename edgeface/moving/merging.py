@@ -12,7 +12,7 @@ from edgeface.errors import EdgefaceError, InputError
 from edgeface.moving.archive import MODEL, Archive, network_member
 from edgeface.rules.history import ChangeKind, History
 from edgeface.rules.household import Household, Record
-from edgeface.store.draft import Base, Draft
+from edgeface.store.draft import BaseOfModel, Draft, fits_model
 from edgeface.store.matching import join
 from edgeface.store.saving import install_networks
 
@@ -20,18 +20,18 @@ if TYPE_CHECKING:
     from edgeface.networks.catalogue import Network
 
 
-class Arriving(NamedTuple):
+class IncomingHousehold(NamedTuple):
     history: History
 
     old_names: dict[str, str]
     """For the rows of its log that have no id."""
 
     peers: dict[str, Any]
-    base: Base | None
+    base: BaseOfModel | None
 
 
 @dataclass
-class Merged:
+class MergeSummary:
     changes: list[tuple[str, Record]] = field(default_factory=list)
     """What happened, and to whom."""
 
@@ -42,7 +42,7 @@ class Merged:
     """Whom this door cannot recognise, though they belong to the household."""
 
 
-def unpack(draft: Draft, archive: Archive) -> Arriving:
+def unpack(draft: Draft, archive: Archive) -> IncomingHousehold:
     """Its photos and templates stay in the archive until they are known to be needed."""
     try:
         base = None
@@ -50,51 +50,53 @@ def unpack(draft: Draft, archive: Archive) -> Arriving:
             from edgeface.model import artifact
 
             content = archive.read(MODEL)
-            base = Base(artifact.decode_for_door(content, "its model"), content)
+            base = BaseOfModel(artifact.decode_for_door(content, "its model"), content)
         if archive.version == 1:
             from edgeface.store.migration import OldFile, read_household
 
             files = {name: OldFile(*member) for name, member in archive.members.items()}
             old = read_household(draft, files, base)
-            return Arriving(old.history, old.ids, {}, base)
+            return IncomingHousehold(old.history, old.ids, {}, base)
     except EdgefaceError as error:
         cause = error.__cause__ or error
         raise InputError(f"This backup cannot be used, and nothing has changed: {cause}") from error
     draft.new_blobs |= archive.blobs()
-    return Arriving(*archive.household(), base)
+    return IncomingHousehold(*archive.household(), base)
 
 
-def take_in(draft: Draft, arriving: Arriving, archive: Archive, dry_run: bool = False) -> None:
-    base = arriving.base if arriving.base and _is_better(arriving, draft) else None
+def merge_into(
+    draft: Draft, incoming: IncomingHousehold, archive: Archive, dry_run: bool = False
+) -> None:
+    base = incoming.base if incoming.base and _should_adopt_model(incoming, draft) else None
     if base and not dry_run:
         install_networks(draft.paths, base.model.networks, lambda each: _fetch(archive, each))
     # Faces are compared by a verifier, if either model has one.
     if base and (base.model.verification or not draft.wanted):
         draft.new_base = base
-    join(draft, arriving.history, predates_ids=archive.version == 1)
+    join(draft, incoming.history, predates_ids=archive.version == 1)
     draft.new_base = base
 
 
-def outcome(draft: Draft, theirs: History) -> Merged:
-    merged, roster, before = Merged(), draft.roster(), draft.before
-    had = {seat.person: seat.templates for seat in before.roster.values()}
+def summarise(draft: Draft, theirs: History) -> MergeSummary:
+    summary, roster, before = MergeSummary(), draft.roster(), draft.before
+    had = {entry.person: entry.templates for entry in before.roster.values()}
     other = Household(theirs)
     for now in draft.household:
         was = before.household.by_id.get(now.id)
         templates = roster[now.name].templates if now.name in roster and not now.erased else None
         what = list(_differences(was, now, had.get(now.id), templates))
-        merged.changes += [(each, now) for each in what]
+        summary.changes += [(each, now) for each in what]
         if now.erased:
             continue
         if now.is_resident and not templates:
-            merged.problems.append(
+            summary.problems.append(
                 f"{now.name} was trained for another verifier, and has no photos to make templates "
                 "from. Enrol them here, or deploy one model to every door."
             )
         sides = [_known_as(household, now) for household in (before.household, other)]
         if not was or (len(was.changes), was.name) != (len(now.changes), now.name):
-            merged.notes += _conflicts(draft.household, now, [side for side in sides if side])
-    return merged
+            summary.notes += _conflicts(draft.household, now, [side for side in sides if side])
+    return summary
 
 
 def _known_as(household: Household, record: Record) -> Record | None:
@@ -136,18 +138,18 @@ def _conflicts(household: Household, now: Record, sides: list[Record]) -> Iterat
     replacements = {face.id for face in now.faces if face.value["generation"] > 0}
     if len(replacements) > 1 and all(len(side.faces) < len(now.faces) for side in sides):
         yield f"{name} was given a new face twice. `edgeface photos` shows which is in use."
-    if now.own_rule.revoked and _undo_lost(sides):
+    if now.own_rule.revoked and _reinstating_was_overruled(sides):
         yield f"{name} was both revoked and reinstated, and stays revoked."
     if name_key(name) != name_key(now.given_name) and all(side.name != name for side in sides):
         yield f"Two people were called {now.given_name}. One is now {name}: rename them."
     known = {change.id for side in sides for change in side.all(ChangeKind.LIKENESS)}
-    for bond, other in household.bonds(now):
-        if bond.id not in known:
+    for binding, other in household.bindings(now):
+        if binding.id not in known:
             who = f"the {other.name} who was erased" if other.erased else other.name
             yield f"{name} may be {who}, and so has their rule for now: {other.own_rule}."
 
 
-def _undo_lost(sides: list[Record]) -> bool:
+def _reinstating_was_overruled(sides: list[Record]) -> bool:
     """Whether one side had let them in again, and the other did not know."""
 
     def lifted(record: Record) -> set[str]:
@@ -159,29 +161,26 @@ def _undo_lost(sides: list[Record]) -> bool:
     )
 
 
-def _is_better(arriving: Arriving, draft: Draft) -> bool:
+def _should_adopt_model(incoming: IncomingHousehold, draft: Draft) -> bool:
     """A door keeps its kind of model, unless the other strands fewer people or has a verifier."""
     from edgeface.recognition.templates import takes
 
-    assert arriving.base
+    assert incoming.base
     if not (own := draft.wanted):
         return True
-    records = [*draft.household.living, *Household(arriving.history).living]
+    records = [*draft.household.living, *Household(incoming.history).living]
 
-    def rank(size: int, verifier: str | None) -> tuple[int, bool]:
-        def fits(value: dict[str, Any]) -> bool:
-            return value["size"] == size and verifier in (None, value["verifier"])
-
-        stranded = [
+    def rank(kind: tuple[int, str | None]) -> tuple[int, bool]:
+        unrecognisable = [
             record
             for record in records
             if record.is_resident
             and not record.photos
-            and not any(fits(change.value) for change in record.templates(record.faces))
+            and not any(fits_model(change, kind) for change in record.templates(record.faces))
         ]
-        return len(stranded), not verifier
+        return len(unrecognisable), not kind[1]
 
-    return rank(*takes(arriving.base.model)) < rank(*own)
+    return rank(takes(incoming.base.model)) < rank(own)
 
 
 def _fetch(archive: Archive, network: Network) -> bytes:

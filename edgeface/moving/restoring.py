@@ -1,4 +1,4 @@
-"""Restoring a backup: its household is merged into the door's, with its log and its settings."""
+"""Restoring a backup: its household is summary into the door's, with its log and its settings."""
 
 import json
 import shutil
@@ -13,7 +13,7 @@ from edgeface.control.jobs import CancelledError, Job
 from edgeface.errors import EdgefaceError, InputError
 from edgeface.moving.archive import LOG, MB, OVERRIDES, SUSPENSION, Archive
 from edgeface.moving.backup_config import CAMERA_KEYS
-from edgeface.moving.merging import Arriving, outcome, take_in, unpack
+from edgeface.moving.merging import IncomingHousehold, merge_into, summarise, unpack
 from edgeface.rules import decisions
 from edgeface.rules.errors import DamagedStoreError, NotSavedError
 from edgeface.rules.household import Household
@@ -41,36 +41,36 @@ def restore(
         for path in (paths.model, paths.previous_model, paths.database, paths.old_rules):
             remove(path)
     with changing(paths, job) as draft:
-        arriving = _merge(draft, archive, dry_run)
-        said = list(_report(draft, arriving))
+        incoming = _merge(draft, archive, dry_run)
+        said = list(_report(draft, incoming))
         if dry_run:
             return said
-        _mend_blobs(draft)
-        if arriving.peers and not draft.before.local["peers"]:
-            said.append(_adopt_synced_doors(draft, arriving))
+        _replace_damaged_blobs(draft)
+        if incoming.peers and not draft.before.local["peers"]:
+            said.append(_adopt_synced_doors(draft, incoming))
         try:
-            _prepare_files(draft, archive, arriving, same_camera)
+            _prepare_files(draft, archive, incoming, same_camera)
             return said + save(draft)
         finally:
             if "restored" not in read(paths).local["chores"]:
                 remove(restored_files(paths).state)
 
 
-def _merge(draft: Draft, archive: Archive, dry_run: bool) -> Arriving:
-    arriving = unpack(draft, archive)
-    both = [*draft.household.living, *Household(arriving.history).living]
-    take_in(draft, arriving, archive, dry_run)
+def _merge(draft: Draft, archive: Archive, dry_run: bool) -> IncomingHousehold:
+    incoming = unpack(draft, archive)
+    both = [*draft.household.living, *Household(incoming.history).living]
+    merge_into(draft, incoming, archive, dry_run)
     # A restore is no reason to let anyone in: whoever either side has revoked stays so.
     revoked = (draft.household.by_id[record.id] for record in both if record.own_rule.revoked)
     lifted = [record for record in dict.fromkeys(revoked) if not record.own_rule.revoked]
     draft.add(*(decisions.revoke(record, RESTORE) for record in lifted))
-    return arriving
+    return incoming
 
 
-def _report(draft: Draft, arriving: Arriving) -> Iterator[str]:
+def _report(draft: Draft, incoming: IncomingHousehold) -> Iterator[str]:
     household, roster = draft.household, draft.roster()
     rules = {
-        name: household.rule_for(household.by_id[seat.person]) for name, seat in roster.items()
+        name: household.rule_for(household.by_id[entry.person]) for name, entry in roster.items()
     }
     shut_out = [name for name, rule in rules.items() if rule.revoked or rule.schedule.is_over()]
     let_in = [
@@ -79,7 +79,7 @@ def _report(draft: Draft, arriving: Arriving) -> Iterator[str]:
         if name not in shut_out
     ]
     yield f"Lets in: {', '.join(let_in) or 'nobody'}"
-    theirs = [(r, household.by_id[r.id]) for r in Household(arriving.history) if r.is_resident]
+    theirs = [(r, household.by_id[r.id]) for r in Household(incoming.history) if r.is_resident]
     groups = {
         "Revoked, or past their last date": shut_out,
         "Not restored, as they were erased": [old.name for old, now in theirs if now.erased],
@@ -88,8 +88,8 @@ def _report(draft: Draft, arriving: Arriving) -> Iterator[str]:
         ],
     }
     yield from (f"{label}: {', '.join(names)}" for label, names in groups.items() if names)
-    merged = outcome(draft, arriving.history)
-    yield from merged.notes + merged.problems
+    summary = summarise(draft, incoming.history)
+    yield from summary.notes + summary.problems
     if (
         draft.new_base
         and not draft.new_base.model.verification
@@ -100,21 +100,23 @@ def _report(draft: Draft, arriving: Arriving) -> Iterator[str]:
         yield "This door knows of no revocation or erasure since the backup. Repeat any, or sync."
 
 
-def _adopt_synced_doors(draft: Draft, arriving: Arriving) -> str:
+def _adopt_synced_doors(draft: Draft, incoming: IncomingHousehold) -> str:
     """With a key of its own, this door listens on the broker for what those doors have taken away
     since the backup. They cannot trust that key until the next sync."""
-    draft.local.update(peers=arriving.peers, key=draft.before.local.get("key") or peers.new_key())
-    names = " and ".join(arriving.peers)
+    draft.local.update(peers=incoming.peers, key=draft.before.local.get("key") or peers.new_key())
+    names = " and ".join(incoming.peers)
     return f"Sync this door with {names} again. Until then, its revocations are not passed on."
 
 
-def _mend_blobs(draft: Draft) -> None:
+def _replace_damaged_blobs(draft: Draft) -> None:
     """A damaged one counts as missing, so that the backup's is stored in its place."""
     both = read_blobs(draft.paths, sorted(draft.stored & draft.new_blobs.keys()))
     draft.stored -= {digest for digest, content in both if content is None}
 
 
-def _prepare_files(draft: Draft, archive: Archive, arriving: Arriving, same_camera: bool) -> None:
+def _prepare_files(
+    draft: Draft, archive: Archive, incoming: IncomingHousehold, same_camera: bool
+) -> None:
     """They are moved into place once the household has been saved."""
     paths, waiting = draft.paths, restored_files(draft.paths)
     draft.chores["restored"] = True
@@ -133,19 +135,19 @@ def _prepare_files(draft: Draft, archive: Archive, arriving: Arriving, same_came
                 raise NotSavedError(paths.audit_log, f"it needs {needed // MB + 1} MB")
             draft.job.step("Restoring the log")
             archive.extract(LOG, waiting.audit_log)
-            _prepare_log(draft, arriving)
+            _prepare_log(draft, incoming)
     except OSError as error:
         raise NotSavedError(waiting.state, error.strerror) from error
 
 
-def _prepare_log(draft: Draft, arriving: Arriving) -> None:
+def _prepare_log(draft: Draft, incoming: IncomingHousehold) -> None:
     log, own_names = restored_files(draft.paths).audit_log, draft.before.local["old_names"]
     is_new = not own_names and not draft.before.household.living
     if is_new:
-        draft.local["old_names"] = arriving.old_names
-    needs_ids = not is_new and arriving.old_names != own_names
+        draft.local["old_names"] = incoming.old_names
+    needs_ids = not is_new and incoming.old_names != own_names
     try:
-        old_names = arriving.old_names if needs_ids else None
+        old_names = incoming.old_names if needs_ids else None
         log_merging.prepare(log, draft.paths.audit_log, old_names, draft.job.step)
     except CancelledError:
         raise

@@ -28,7 +28,7 @@ from edgeface.rules.errors import NotYoursError
 from edgeface.rules.history import History, merge
 from edgeface.rules.household import Household, Rule
 from edgeface.store import opening, suspension
-from edgeface.store.database import Contents, Seat, read
+from edgeface.store.database import Contents, RosterEntry, read
 
 if TYPE_CHECKING:
     from edgeface.model.model import Model
@@ -73,7 +73,7 @@ class Admission:
         self.on_refresh: Callable[[], None] = lambda: None
         self._paths, self._rules = paths, Rules(clock_is_set=trust_clock)
         self._checksum: str | None = None
-        self._models: dict[str, Mapping[str, Seat] | Model] = {}
+        self._models: dict[str, Mapping[str, RosterEntry] | Model] = {}
         """The one in use and the next. A model that is not the household's own is kept whole."""
 
         self._ids: dict[str | None, dict[str, str]] = {}
@@ -83,7 +83,7 @@ class Admission:
         self._clock_offset: float | None = None
         """Unix time less monotonic time, when the clock was first believed."""
 
-        self._turn, self._reader = threading.Lock(), ThreadPoolExecutor(1, "rules")
+        self._mutex, self._reader = threading.Lock(), ThreadPoolExecutor(1, "rules")
 
     def is_own(self, model_file: Path) -> bool:
         """Any other was given with --model. The rules hold for it, but it is not imported."""
@@ -100,15 +100,15 @@ class Admission:
 
     def prepare(self, model: Model, is_own: bool = True) -> None:
         """Before a model is used. One in the door's own file is imported, which may change it."""
-        seats = None
+        roster = None
         try:
             contents = opening.current(self._paths, in_daemon=True) if is_own else read(self._paths)
-            seats = contents.roster if contents.model.get("checksum") == model.checksum else None
+            roster = contents.roster if contents.model.get("checksum") == model.checksum else None
         except (EdgefaceError, OSError) as error:
             log.error("%s", error)
-        with self._turn:
+        with self._mutex:
             in_use = {key: each for key, each in self._models.items() if key == self._checksum}
-            self._models, self._made_from = in_use | {model.checksum: seats or model}, None
+            self._models, self._made_from = in_use | {model.checksum: roster or model}, None
         self.refresh()
 
     def use(self, model: Model | None) -> None:
@@ -177,7 +177,7 @@ class Admission:
         self.on_refresh()
 
     def _read(self) -> None:
-        with self._turn:
+        with self._mutex:
             began, residents, problem = time.monotonic(), self._rules.residents, None
             try:
                 contents = read(self._paths)
@@ -201,15 +201,15 @@ class Admission:
             self._rules = Rules(residents, suspended, clock_is_set, problem, began)
 
     def _resolve(self, contents: Contents, checksum: str) -> dict[str, Resident]:
-        seats, history, household = self._models[checksum], contents.history, contents.household
-        if not isinstance(seats, Mapping):
-            draft, seats = opening.preview(self._paths, seats)
+        roster, history, household = self._models[checksum], contents.history, contents.household
+        if not isinstance(roster, Mapping):
+            draft, roster = opening.preview(self._paths, roster)
             history, household = draft.history, draft.household
         if self.unsaved.changes:
             household = Household(merge(history, self.unsaved))
         names, residents = Names(old=contents.local.get("old_names", {})), {}
-        for name, seat in seats.items():
-            if record := household.by_id.get(seat.person):
+        for name, entry in roster.items():
+            if record := household.by_id.get(entry.person):
                 rule = household.rule_for(record) if record.is_resident else SHUT_OUT
                 old_name = next(iter(names.old_names_of(record.ids)), None)
                 residents[name] = Resident(record.id, rule, old_name)

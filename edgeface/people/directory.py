@@ -34,7 +34,7 @@ class Directory:
             model = artifact.load(other_model) if other_model else None
             self._draft, self.roster = preview(paths, model)
             self.household = self._draft.household
-        self._in_model = {seat.person for seat in self.roster.values()}
+        self._in_model = {entry.person for entry in self.roster.values()}
 
     def everyone(self) -> list[Person]:
         """The model's people, then those who only have photos or a rule."""
@@ -54,7 +54,7 @@ class Directory:
         raise UnknownPersonError(name, renamed.name if renamed else closest_name(name, listed))
 
     def describe(self, record: Record) -> Person:
-        others = [other for _, other in self.household.bonds(record)]
+        others = [other for _, other in self.household.bindings(record)]
         portrait = next((file for file in record.photos if file.endswith(".jpg")), None)
         revocations = [c for each in (record, *others) for c in each.all(ChangeKind.REVOCATION)]
         revocations += [

@@ -88,14 +88,14 @@ def _erase(draft: Draft, record: Record, request: Message) -> list[str]:
         and any(same_person(face, theirs) for face in faces for theirs in draft.faces_of(other))
     ]
     ids = {person for each in records for person in each.ids}
-    bonds = [
-        bond
+    bindings = [
+        binding
         for other in household.living
-        for bond in other.standing(ChangeKind.LIKENESS)
-        if bond.value["face"] and bond.value["to"] in ids
+        for binding in other.standing(ChangeKind.LIKENESS)
+        if binding.value["face"] and binding.value["to"] in ids
     ]
     erasures = (decisions.erase(household, each, request["by"]) for each in records)
-    draft.add(*erasures, History.of(replacing=bonds))
+    draft.add(*erasures, History.of(replacing=bindings))
     draft.chores["other_models"] = request["other_models"]
     problems = save(draft)
     for each in records:

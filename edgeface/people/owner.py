@@ -38,7 +38,6 @@ from edgeface.rules.household import Household, Record
 from edgeface.rules.schedule import Schedule
 from edgeface.store import learned, opening, peers, suspension
 from edgeface.store.database import read, transaction
-from edgeface.store.names_in_log import names_in_log
 
 if TYPE_CHECKING:
     from edgeface.config.settings import Config
@@ -129,7 +128,7 @@ class Owner:
 
     def names_in_log(self) -> Names:
         with suppress(EdgefaceError):  # the log can be read though the household is damaged
-            return names_in_log(opening.current(self.paths))
+            return opening.current(self.paths).names_in_log
         return Names()
 
     def visits(
@@ -381,7 +380,7 @@ class Owner:
         return self.person_with_id(person) or Person(person, name)
 
     def _change(self, kind: str, name: str, **request: Any) -> list[str]:
-        with opening.also_in(self.paths, self._other_model):
+        with opening.keeping_in_step(self.paths, self._other_model):
             record = self._directory().find(name)
             return self._run(kind, record.name, silent, request | {"person": record.id})["lines"]
 
@@ -401,7 +400,7 @@ class Owner:
 
         request |= {"schedule": None if schedule is None else schedule.encode(), "replace": replace}
         try:
-            with opening.also_in(self.paths, self._other_model):
+            with opening.keeping_in_step(self.paths, self._other_model):
                 done = self._run("enrol", self.person(name, new=True).name, progress, request)
         except RefusedFacesError as error:
             error.args, error.problem = (own_paths(str(error)),), own_paths(error.problem)

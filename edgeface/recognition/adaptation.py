@@ -14,7 +14,7 @@ from edgeface.model.model import Templates
 from edgeface.model.recognizer import Gallery, unit_rows
 from edgeface.recognition import thresholds
 from edgeface.recognition.cohort import CorrectedGallery, has_cohort
-from edgeface.recognition.identity import Identifier, Probe, mean_embedding, same_face
+from edgeface.recognition.identity import Identifier, Probe, mean_embedding, probes_of_last_face
 from edgeface.recognition.learning import LearnedFace
 
 # The verifier's cosines.
@@ -32,7 +32,7 @@ def lesson(
 ) -> LearnedFace | None:
     """What to keep of a visit that was granted on these probes, if anything."""
     assert identifier.model.verification
-    probes = same_face(probes)
+    probes = probes_of_last_face(probes)
     face = LearnedFace(
         mean_embedding(probes), unit_rows(np.sum([probe.lbp for probe in probes], axis=0)), now
     )

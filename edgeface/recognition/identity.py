@@ -168,7 +168,7 @@ class Identifier:
             and alone.score >= verification.threshold
         ):
             return alone  # both stages are sure, each by itself
-        alike = same_face(probes)
+        alike = probes_of_last_face(probes)
         if len(alike) < 2 or alone.score < verification.floor - LUCK:
             return _unconfirmed(alone)
         verdict = self.decide(alike)
@@ -184,7 +184,7 @@ class Identifier:
         return bar is not None and verdict.score is not None and verdict.score >= bar - margin
 
 
-def same_face(probes: Sequence[Probe]) -> list[Probe]:
+def probes_of_last_face(probes: Sequence[Probe]) -> list[Probe]:
     """The latest probes in which the verifier sees the face of the last."""
     last = mean_embedding(probes[-1:])
     return [probe for probe in probes[-AVERAGED:] if mean_embedding([probe]) @ last >= ONE_FACE]

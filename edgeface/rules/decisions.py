@@ -23,14 +23,16 @@ def reinstate(household: Household, record: Record, only_by: str | None = None) 
     """For someone who was erased, this lets a model use their name again."""
     if only_by and set(household.rule_for(record).revoked_by) - {only_by}:
         raise NotYoursError(f"{record.name} was revoked elsewhere, and so stays revoked.")
-    bonds = [bond for bond, other in household.bonds(record) if other.own_rule.revoked]
-    return History.of(replacing=[*record.standing(ChangeKind.REVOCATION), *bonds])
+    bindings = [binding for binding, other in household.bindings(record) if other.own_rule.revoked]
+    return History.of(replacing=[*record.standing(ChangeKind.REVOCATION), *bindings])
 
 
 def schedule(household: Household, record: Record, wanted: Schedule) -> History:
-    bonds = [bond for bond, other in household.bonds(record) if not other.own_rule.revoked]
+    bindings = [
+        binding for binding, other in household.bindings(record) if not other.own_rule.revoked
+    ]
     changes = _for_each_id(record, ChangeKind.SCHEDULE, limits=wanted.encode())
-    return History.of(*changes, replacing=[*record.standing(ChangeKind.SCHEDULE), *bonds])
+    return History.of(*changes, replacing=[*record.standing(ChangeKind.SCHEDULE), *bindings])
 
 
 def rename(household: Household, record: Record, name: str) -> History:
@@ -66,7 +68,7 @@ def new_face(person: str, record: Record | None, source: str, delete_old: bool) 
     )
 
 
-def shut_out_until_sync(record: Record) -> History:
+def remove_until_sync(record: Record) -> History:
     """For a face that was replaced by someone else's. It is replaced from the start, so it holds
     only on a door that hears of it over the broker, and until a sync brings the new face."""
     removals = _for_each_id(record, ChangeKind.REMOVAL, until_sync=True)

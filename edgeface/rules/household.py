@@ -182,9 +182,9 @@ class Household:
         found = [record for record in self.living if name_key(name) in record.former_names]
         return found[0] if len(found) == 1 else None
 
-    def bonds(self, record: Record) -> list[tuple[Change, Record]]:
+    def bindings(self, record: Record) -> list[tuple[Change, Record]]:
         """Those whose rule holds for `record` too, since this may be them under another name."""
-        bonds = []
+        bindings = []
         for likeness in record.standing(ChangeKind.LIKENESS):
             other, face = self.by_id.get(likeness.value["to"]), likeness.value["face"]
             if not other or other is record or not other.own_rule.restricts:
@@ -192,13 +192,13 @@ class Household:
             # While the model has that face too, the door can tell the two apart.
             is_told_apart = other.is_resident and face in (each.id for each in other.faces)
             if not is_told_apart:
-                bonds.append((likeness, other))
-        return bonds
+                bindings.append((likeness, other))
+        return bindings
 
     def rule_for(self, record: Record) -> Rule:
-        if not (bonds := self.bonds(record)):
+        if not (bindings := self.bindings(record)):
             return record.own_rule
-        rules = [record.own_rule, *(other.own_rule for _, other in bonds)]
+        rules = [record.own_rule, *(other.own_rule for _, other in bindings)]
         return Rule(
             tuple(sorted({by for rule in rules for by in rule.revoked_by})),
             tuple(dict.fromkeys(each for rule in rules for each in rule.schedules)),

@@ -89,7 +89,7 @@ def finish(
 
     steps = {
         "old_files": drop_old_files,
-        "restored": lambda: _move_in_restored(paths),
+        "restored": lambda: move_in_restored(restored_files(paths), paths),
         "model": lambda: _write_model(paths, contents, chores, ready),
         "photos": lambda: _write_photos(paths, contents.household),
         "scrub": scrub,
@@ -110,7 +110,7 @@ def finish(
     return problems
 
 
-def sweep(paths: Paths) -> None:
+def delete_leftovers(paths: Paths) -> None:
     """Delete what a kill left of a write."""
     for folder in {paths.state, paths.model.resolve().parent, *paths.state.glob("[!.]*/")}:
         sweep_drafts(folder)
@@ -170,8 +170,7 @@ def _write_photos(paths: Paths, household: Household) -> None:
         os.utime(path, (photo["taken"], photo["taken"]))
 
 
-def _move_in_restored(paths: Paths) -> None:
-    waiting = restored_files(paths)
+def move_in_restored(waiting: Paths, paths: Paths) -> None:
     for file in (waiting.suspension, waiting.overrides):
         if file.exists():
             file.replace(paths.state / file.name)

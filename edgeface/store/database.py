@@ -15,6 +15,8 @@ from itertools import batched
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from edgeface.audit.names import Names
+from edgeface.audit.store import is_damage
 from edgeface.common.files import private_folder
 from edgeface.config.file import Paths
 from edgeface.control.channel import sha256
@@ -34,13 +36,12 @@ TABLES = (
 MOST_REMEMBERED = 8  # databases whose history is kept in memory, until its revision changes
 BLOBS_AT_ONCE = 50
 WAIT_SECONDS = 30.0  # for another writer, none of which takes more than a moment
-DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
 MARKER = b'{"version": 3, "moved_to": "household.sqlite"}'
 """In `people.json`. An older release then opens for nobody, and a lost database is noticed."""
 
 
-class Seat(NamedTuple):
+class RosterEntry(NamedTuple):
     """One name in a model."""
 
     person: str
@@ -70,9 +71,20 @@ class Contents:
     def model(self) -> dict[str, Any]:
         return self.local.get("model") or {}
 
+    @property
+    def names_in_log(self) -> Names:
+        """What the audit log needs in order to show each row under the person's present name."""
+        by_id = self.household.by_id
+        return Names(
+            {person: record.name for person, record in by_id.items()},
+            {person: record.ids for person, record in by_id.items()},
+            frozenset(person for person, record in by_id.items() if record.erased),
+            self.local.get("old_names", {}),
+        )
+
     @cached_property
-    def roster(self) -> dict[str, Seat]:
-        return {name: Seat(*seat) for name, seat in self.model.get("roster", {}).items()}
+    def roster(self) -> dict[str, RosterEntry]:
+        return {name: RosterEntry(*entry) for name, entry in self.model.get("roster", {}).items()}
 
 
 class Database:
@@ -136,6 +148,12 @@ class Database:
     def delete_blobs(self, digests: Iterable[str]) -> None:
         self._execute_many("DELETE FROM blobs WHERE digest = ?", [(each,) for each in digests])
 
+    def put_learned(self, person: str, count: int, content: bytes) -> None:
+        self.execute("REPLACE INTO learned VALUES (?,?,?)", [person, count, content])
+
+    def delete_learned(self, people: Iterable[str]) -> None:
+        self._execute_many("DELETE FROM learned WHERE person = ?", [(each,) for each in people])
+
 
 _last_read: dict[Path, Contents] = {}
 
@@ -171,7 +189,7 @@ def transaction(paths: Paths, writing: bool = True) -> Iterator[Database]:
             yield Database(db, path)
             db.execute("COMMIT")
     except (sqlite3.Error, OSError) as error:
-        if getattr(error, "sqlite_errorcode", 0) & 0xFF in DAMAGE:
+        if is_damage(error):
             raise DamagedStoreError(path, error) from error
         if writing:
             raise NotSavedError(path, getattr(error, "strerror", None) or error) from error

@@ -18,7 +18,7 @@ from edgeface.control.jobs import Job
 from edgeface.errors import InputError
 from edgeface.rules.history import Change, ChangeKind, History, merge
 from edgeface.rules.household import Household, Record
-from edgeface.store.database import Contents, Seat, read_blob, stored_digests
+from edgeface.store.database import Contents, RosterEntry, read_blob, stored_digests
 
 if TYPE_CHECKING:
     from edgeface.model.model import Model
@@ -28,7 +28,7 @@ type Blobs = dict[str, Callable[[], bytes]]
 """How to get each template or photo, by its digest."""
 
 
-class Base(NamedTuple):
+class BaseOfModel(NamedTuple):
     """The model whose projection, networks and thresholds the household is put into."""
 
     model: Model
@@ -36,12 +36,18 @@ class Base(NamedTuple):
     """Its file, if it has one. While the people are the same, that is used as it is."""
 
 
+def fits_model(templates: Change, takes: tuple[int, str | None]) -> bool:
+    """Whether these templates suit a model that takes this size and this verifier, if any."""
+    size, verifier = takes
+    return templates.value["size"] == size and verifier in (None, templates.value["verifier"])
+
+
 class Draft:
     def __init__(self, paths: Paths, before: Contents, job: Job | None = None) -> None:
         self.paths, self.before, self.job = paths, before, job or Job()
         self.history, self.household = before.history, before.household
         self.new_blobs: Blobs = {}
-        self.new_base: Base | None = None
+        self.new_base: BaseOfModel | None = None
         self.local: dict[str, Any] = {}
         self.learned: dict[str, tuple[int, bytes]] = {}
         self.chores: dict[str, Any] = {}
@@ -99,12 +105,12 @@ class Draft:
 
     def templates(self, record: Record, faces: Iterable[Change] | None = None) -> list[Change]:
         """Those that are at hand, and first the ones that the model takes."""
-        at_hand = [
+        available = [
             change
             for change in record.templates(record.faces if faces is None else faces)
             if change.value["blob"] in self.stored or change.value["blob"] in self.new_blobs
         ]
-        return sorted(at_hand, key=lambda change: not self._fits(change))
+        return sorted(available, key=lambda change: not self._fits(change))
 
     def in_use(self, record: Record) -> Change | None:
         """The templates by which this door knows them, or would if they were not removed."""
@@ -114,11 +120,11 @@ class Draft:
         """To compare with others."""
         return [self.decode(change.value["blob"]) for change in self.templates(record, faces)]
 
-    def roster(self) -> dict[str, Seat]:
+    def roster(self) -> dict[str, RosterEntry]:
         """Who belongs in the model."""
         residents = (record for record in self.household.living if record.is_resident)
         return {
-            record.name: Seat(record.id, change.value["blob"])
+            record.name: RosterEntry(record.id, change.value["blob"])
             for record in residents
             if (change := self.in_use(record))
         }
@@ -161,8 +167,7 @@ class Draft:
         return made.templates if is_them else None
 
     def _fits(self, templates: Change) -> bool:
-        size, verifier = self.wanted or (0, None)
-        return templates.value["size"] == size and verifier in (None, templates.value["verifier"])
+        return bool(self.wanted and fits_model(templates, self.wanted))
 
     @cached_property
     def _stored_model(self) -> Model | None:

@@ -1,6 +1,6 @@
 """Taking in a model that was trained elsewhere, without losing anyone or bringing anyone back.
 
-A model has names and faces, but no ids. So it is turned into changes, which are then merged.
+A model has names and faces, but no ids. So it is turned into changes, which are then summary.
 """
 
 from collections.abc import Callable
@@ -12,12 +12,12 @@ from edgeface.recognition.templates import PersonTemplates, same_face, same_pers
 from edgeface.rules import decisions
 from edgeface.rules.history import Change, ChangeKind, History, derived_id, new_id
 from edgeface.rules.household import IN_MODEL, Record
-from edgeface.store.draft import Base, Draft
-from edgeface.store.matching import bond, digests_of, may_be, pair_off
+from edgeface.store.draft import BaseOfModel, Draft
+from edgeface.store.matching import bind, digests_of, may_be, pair_off
 
 
 @dataclass
-class Plan:
+class ImportPlan:
     """What a new model would do to the household."""
 
     added: list[str] = field(default_factory=list)
@@ -54,7 +54,7 @@ class Plan:
         return [f"{label}: {', '.join(names)}" for label, names in groups.items() if names]
 
 
-def import_model(draft: Draft, base: Base, read_photos: bool = True) -> Plan:
+def import_model(draft: Draft, base: BaseOfModel, read_photos: bool = True) -> ImportPlan:
     """Make it the draft's model. Without `read_photos`, no templates are made again for it."""
     return _Import(draft, base, read_photos).run()
 
@@ -78,9 +78,9 @@ def first_enrolment(
 
 
 class _Import:
-    def __init__(self, draft: Draft, base: Base, read_photos: bool) -> None:
-        self._draft, self._plan, self._read_photos = draft, Plan(), read_photos
-        self._in_model = {seat.person for seat in draft.roster().values()}
+    def __init__(self, draft: Draft, base: BaseOfModel, read_photos: bool) -> None:
+        self._draft, self._plan, self._read_photos = draft, ImportPlan(), read_photos
+        self._in_model = {entry.person for entry in draft.roster().values()}
         draft.new_base = base
         self._faces = {name: templates_of(base.model, name) for name in base.model.names}
         self._digests = {name: sha256(face.encode()) for name, face in self._faces.items()}
@@ -88,7 +88,7 @@ class _Import:
         self._changes: list[History] = []
         self._can_compare = not base.model.unfit_for_door
 
-    def run(self) -> Plan:
+    def run(self) -> ImportPlan:
         draft, plan = self._draft, self._plan
         for name, record in self._pair(self._is_named_and_alike):
             self._update(name, record)
@@ -181,7 +181,7 @@ class _Import:
         )
         self._plan.ids[name] = record.id
         if record.id in self._in_model:
-            self._changes.append(decisions.shut_out_until_sync(record))
+            self._changes.append(decisions.remove_until_sync(record))
         (self._plan.replaced if record.id in self._in_model else self._plan.added).append(name)
 
     def _add(self, name: str) -> None:
@@ -211,13 +211,13 @@ class _Import:
     def _bind_doubtful_names(self) -> None:
         draft, plan = self._draft, self._plan
         absent = [*self._records, *(r for r in draft.household.erased if r.own_rule.revoked_by)]
-        bonds = [
-            bond(draft.household.by_id[plan.ids[name]], record)
+        bindings = [
+            bind(draft.household.by_id[plan.ids[name]], record)
             for name in plan.added
             for record in absent
             if may_be(draft, record, name, [self._faces[name]])
         ]
-        draft.add(History.of(*bonds))
+        draft.add(History.of(*bindings))
         has_verifier = bool(draft.wanted and draft.wanted[1])
         for record in self._records if plan.added else ():
             is_traced = has_verifier and draft.in_use(record)

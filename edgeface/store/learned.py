@@ -30,13 +30,12 @@ def write(paths: Paths, model: Model, name: str, count: int, content: bytes) -> 
         person = _id_of(contents := database.contents(), model, name)
         record = contents.household.by_id.get(person)
         if not (record and record.erased):  # which may have come first
-            database.execute("REPLACE INTO learned VALUES (?,?,?)", [person, count, content])
+            database.put_learned(person, count, content)
 
 
 def forget(paths: Paths, people: Iterable[str]) -> None:
     with transaction(paths) as database:
-        for person in people:
-            database.execute("DELETE FROM learned WHERE person = ?", [person])
+        database.delete_learned(people)
 
 
 def _id_of(contents: Contents, model: Model, name: str) -> str:

@@ -30,19 +30,19 @@ def join(draft: Draft, history: History, predates_ids: bool = False) -> None:
         for side in (only_ours, only_theirs)
     )
     found = []
-    for is_same in _tests(draft, right if predates_ids else []):
+    for is_same in _signs_of_one_person(draft, right if predates_ids else []):
         for one, other in pair_off(left, right, is_same):
             first, second = sorted([min(one.ids), min(other.ids)])
             found.append(Change.derived(first, ChangeKind.SAME_PERSON, **{"as": second}))
     for one, other in pair_off(
         left, right, lambda a, b: _is_namesake(a, b) and a.erased != b.erased
     ):
-        found += [bond(a, b) for a, b in ((one, other), (other, one)) if b.own_rule.revoked_by]
+        found += [bind(a, b) for a, b in ((one, other), (other, one)) if b.own_rule.revoked_by]
     for one in left:
         for other in right:
             for a, b in ((one, other), (other, one)):
                 if not b.erased and may_be(draft, b, a.given_name, draft.faces_of(a)):
-                    found.append(bond(a, b))
+                    found.append(bind(a, b))
     draft.add(History.of(*found))
 
 
@@ -79,7 +79,7 @@ def may_be(draft: Draft, record: Record, name: str, faces: list[PersonTemplates]
     return not found or any(map(is_doubtful, found))
 
 
-def bond(record: Record, to: Record) -> Change:
+def bind(record: Record, to: Record) -> Change:
     """`to`'s rule holds for `record` as well, until the owner says otherwise."""
     return Change.derived(min(record.ids), ChangeKind.LIKENESS, to=min(to.ids), face=None)
 
@@ -97,8 +97,8 @@ def look_alikes(draft: Draft) -> list[Change]:
         for templates in draft.faces_of(record, [face])[:1]
     ]
     present = [
-        (household.by_id[seat.person], draft.decode(seat.templates))
-        for seat in (roster.values() if absent else ())
+        (household.by_id[entry.person], draft.decode(entry.templates))
+        for entry in (roster.values() if absent else ())
     ]
     found = []
     for other, face, templates in absent:
@@ -111,7 +111,9 @@ def look_alikes(draft: Draft) -> list[Change]:
     return found
 
 
-def _tests(draft: Draft, outdated: list[Record]) -> list[Callable[[Record, Record], object]]:
+def _signs_of_one_person(
+    draft: Draft, outdated: list[Record]
+) -> list[Callable[[Record, Record], object]]:
     """The signs that two records are of one person, the surest first."""
     from edgeface.recognition.templates import same_face, same_person
 

@@ -27,9 +27,10 @@ from edgeface.rules.decisions import COMMAND_LINE
 from edgeface.rules.history import Change, ChangeKind, History, derived_id, merge
 from edgeface.rules.household import AT_DOOR_BEFORE_IDS, IN_MODEL, Household, Record
 from edgeface.rules.schedule import Schedule
+from edgeface.store.copies import move_in_restored
 from edgeface.store.database import MARKER
-from edgeface.store.draft import Base, Draft
-from edgeface.store.matching import bond, look_alikes, may_be
+from edgeface.store.draft import BaseOfModel, Draft
+from edgeface.store.matching import bind, look_alikes, may_be
 
 RULES, TRAINED, ENROLLED, WAITING = "people.json", ".trained.npz", "enrolled-", "door-"
 LARGEST_PHOTO = 64 << 20
@@ -95,7 +96,7 @@ def migrate(draft: Draft) -> None:
 
         with suppress(InputError):  # it is imported once it has been mended
             content = artifact.read_file(model_file)
-            base = draft.new_base = Base(artifact.decode_for_door(content, ""), content)
+            base = draft.new_base = BaseOfModel(artifact.decode_for_door(content, ""), content)
     old = read_household(draft, files, base, f"{paths.state}/")
     draft.add(old.history)
     _bind_as_before(draft, old)
@@ -119,7 +120,7 @@ def migrate(draft: Draft) -> None:
 
 
 def read_household(
-    draft: Draft, files: Mapping[str, OldFile], base: Base | None, place: str = ""
+    draft: Draft, files: Mapping[str, OldFile], base: BaseOfModel | None, place: str = ""
 ) -> OldHousehold:
     """Its templates and photos go to the draft. `place` is where the files are, for errors."""
     rules = _read_rules(files, place)
@@ -172,12 +173,9 @@ def read_household(
 def drop_old_files(paths: Paths) -> None:
     """Once the database has all that they held."""
     restoring = Paths(paths.state / "restoring", paths.model)
-    for file in (restoring.suspension, restoring.overrides):
-        if file.exists():
-            file.replace(paths.state / file.name)
     if restoring.audit_log.exists():
         merging.prepare(restoring.audit_log, paths.audit_log, None)
-        merging.put_in_place(restoring.audit_log, paths.audit_log)
+    move_in_restored(restoring, paths)
     write_private(paths.old_rules, MARKER)
     if (outgoing := paths.model.with_suffix(".outgoing.onnx")).exists():
         outgoing.replace(paths.previous_model)
@@ -330,14 +328,14 @@ def _bind_as_before(draft: Draft, old: OldHousehold) -> None:
     household, roster = draft.household, draft.roster()
     records = {name: household.by_id[person] for name, person in old.ids.items()}
     rule_of = {r.id: old.rules.get(name_key(name), OldRule(name)) for name, r in records.items()}
-    bonds = look_alikes(draft)
+    bindings = look_alikes(draft)
     for other in (record for record in records.values() if record.name not in roster):
-        for name, seat in roster.items():
+        for name, entry in roster.items():
             # Someone who has an erased person's former name and is in the model is another.
             is_apart = name_key(name) in [*rule_of[other.id].apart_from, *other.former_names]
             is_near = near_key(name) in map(near_key, other.all_names) and not is_apart
-            if is_near and may_be(draft, other, name, [draft.decode(seat.templates)]):
-                bonds.append(bond(household.by_id[seat.person], other))
+            if is_near and may_be(draft, other, name, [draft.decode(entry.templates)]):
+                bindings.append(bind(household.by_id[entry.person], other))
 
     def is_lifted(own: Record, other: Record) -> bool:
         theirs = rule_of[other.id]
@@ -345,8 +343,8 @@ def _bind_as_before(draft: Draft, old: OldHousehold) -> None:
         return set(limits) <= set(rule_of[own.id].lifted)
 
     by_id = household.by_id
-    lifted = [each for each in bonds if is_lifted(by_id[each.person], by_id[each.value["to"]])]
-    draft.add(History.of(*bonds, replacing=lifted))
+    lifted = [each for each in bindings if is_lifted(by_id[each.person], by_id[each.value["to"]])]
+    draft.add(History.of(*bindings, replacing=lifted))
 
 
 def _peer(household: Household, bans: list[str]) -> dict[str, Any]:

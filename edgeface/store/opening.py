@@ -24,8 +24,8 @@ from edgeface.errors import EdgefaceError, InputError
 from edgeface.rules.errors import BusyError, ModelRefusedError, NotSavedError
 from edgeface.rules.history import History
 from edgeface.store import copies
-from edgeface.store.database import Contents, Seat, read
-from edgeface.store.draft import Base, Draft
+from edgeface.store.database import Contents, RosterEntry, read
+from edgeface.store.draft import BaseOfModel, Draft
 from edgeface.store.matching import look_alikes
 from edgeface.store.saving import deletions_in, save
 
@@ -44,7 +44,7 @@ def current(paths: Paths, in_daemon: bool = False) -> Contents:
     if not is_behind(paths, contents):
         return contents
     wait = 0 if contents.local else WAIT_SECONDS
-    with suppress(BusyError, NotSavedError), _turn(paths, Job(), wait):
+    with suppress(BusyError, NotSavedError), _job_lock(paths, Job(), wait):
         _catch_up(paths, Job(), in_daemon)
     if read(paths).model != contents.model and not in_daemon:
         with suppress(EdgefaceError):
@@ -71,7 +71,7 @@ def has_deletions_to_make(contents: Contents) -> bool:
 def set_up(paths: Paths) -> None:
     """Before a change that is not a job: see that there is a database to make it in."""
     if not read(paths).local:
-        with _turn(paths, Job(), WAIT_SECONDS):
+        with _job_lock(paths, Job(), WAIT_SECONDS):
             _catch_up(paths, Job(), in_daemon=False)
 
 
@@ -84,7 +84,7 @@ def check_model_file(paths: Paths, contents: Contents) -> None:
 
 
 @contextmanager
-def also_in(paths: Paths, other_model: Path | None) -> Iterator[None]:
+def keeping_in_step(paths: Paths, other_model: Path | None) -> Iterator[None]:
     """Around a job on a door whose daemon was started with --model. A door that has no model of
     its own takes that one, and from then on keeps both files alike."""
     if other_model and not current(paths).model:
@@ -110,7 +110,7 @@ def changing(paths: Paths, job: Job) -> Iterator[Draft]:
     """
     before = copies.checksum_of(paths.model), read(paths).local.get("revision")
     try:
-        with _turn(paths, job, WAIT_SECONDS):
+        with _job_lock(paths, job, WAIT_SECONDS):
             _catch_up(paths, job, in_daemon=False)
             yield Draft(paths, read(paths), job)
     finally:
@@ -134,13 +134,13 @@ def repair_model_file(paths: Paths, is_damaged: bool = False) -> None:
     contents = read(paths)
     is_lost = contents.model and (is_damaged or not paths.model.exists())
     if is_lost or "model" in contents.local.get("chores", ()):
-        with suppress(BusyError), _turn(paths, Job(), 0):
+        with suppress(BusyError), _job_lock(paths, Job(), 0):
             copies.finish(paths, Job())
             if is_lost:
                 copies.write_model(paths, read(paths))
 
 
-def preview(paths: Paths, model: Model | None) -> tuple[Draft, dict[str, Seat]]:
+def preview(paths: Paths, model: Model | None) -> tuple[Draft, dict[str, RosterEntry]]:
     """The household as it would be with this model, and whom its names stand for. It writes
     nothing, so it serves for a model that is only being tried, and on a full disk."""
     from edgeface.store.importing import import_model
@@ -151,10 +151,10 @@ def preview(paths: Paths, model: Model | None) -> tuple[Draft, dict[str, Seat]]:
         migrate(draft)
     if not model:
         return draft, draft.roster()
-    ids = import_model(draft, Base(model), read_photos=False).ids
+    ids = import_model(draft, BaseOfModel(model), read_photos=False).ids
     if not model.unfit_for_door:
         draft.add(History.of(*look_alikes(draft)))
-    return draft, {name: Seat(person, "") for name, person in ids.items()}
+    return draft, {name: RosterEntry(person, "") for name, person in ids.items()}
 
 
 def _catch_up(paths: Paths, job: Job, in_daemon: bool) -> None:
@@ -165,7 +165,7 @@ def _catch_up(paths: Paths, job: Job, in_daemon: bool) -> None:
         save(draft, ask_daemon=False)
     elif contents.local["chores"]:
         copies.finish(paths, Job())
-    copies.sweep(paths)
+    copies.delete_leftovers(paths)
     contents = read(paths)
     if "restored" not in contents.local["chores"]:
         remove(copies.restored_files(paths).state)
@@ -185,7 +185,7 @@ def _import_copy(draft: Draft, in_daemon: bool) -> None:
 
     content = artifact.read_file(draft.paths.model)
     model = artifact.decode_for_door(content, str(draft.paths.model))
-    plan = import_model(draft, Base(model, content))
+    plan = import_model(draft, BaseOfModel(model, content))
     if not draft.before.model:  # its model may have been damaged when the door was upgraded
         taken = draft.before.local["old_names"]
         keys = set(map(name_key, taken))
@@ -196,7 +196,7 @@ def _import_copy(draft: Draft, in_daemon: bool) -> None:
 
 
 @contextmanager
-def _turn(paths: Paths, job: Job, seconds: float) -> Iterator[None]:
+def _job_lock(paths: Paths, job: Job, seconds: float) -> Iterator[None]:
     """A lock on the state folder itself, which needs no room."""
     deadline = time.monotonic() + seconds
     with ExitStack() as held:

@@ -64,7 +64,7 @@ def save(draft: Draft, ask_daemon: bool = True) -> list[str]:
                 write_private(ready, content)
             if content and ask_daemon:
                 _try_on_daemon(paths, ready or paths.model)
-            _stage(draft, (needed & draft.new_blobs.keys()) - draft.stored, staged)
+            _store_blobs_early(draft, (needed & draft.new_blobs.keys()) - draft.stored, staged)
             if copies.checksum_of(paths.model) != file_before:
                 raise EdgefaceError(f"{paths.model} was replaced meanwhile. Try again.")
             draft.job.begin_saving()
@@ -75,9 +75,8 @@ def save(draft: Draft, ask_daemon: bool = True) -> list[str]:
                 )
                 database.delete_blobs(database.digests() - needed)
                 for person, learned in draft.learned.items():
-                    database.execute("REPLACE INTO learned VALUES (?,?,?)", [person, *learned])
-                for person in (each for record in gone for each in record.ids):
-                    database.execute("DELETE FROM learned WHERE person = ?", [person])
+                    database.put_learned(person, *learned)
+                database.delete_learned(person for record in gone for person in record.ids)
             staged = []
             return copies.finish(paths, draft.job, faces, ready)
     except OSError as error:
@@ -138,12 +137,12 @@ def _build_model(draft: Draft) -> tuple[dict[str, Any] | None, bytes]:
     if draft.new_base:
         has = {name: sha256(templates_of(base, name).encode()) for name in base.names}
     else:
-        has = {name: seat.templates for name, seat in draft.before.roster.items()}
-    if not content or has != {name: seat.templates for name, seat in roster.items()}:
+        has = {name: entry.templates for name, entry in draft.before.roster.items()}
+    if not content or has != {name: entry.templates for name, entry in roster.items()}:
         name_of = {digest: name for name, digest in has.items()}
         people = {
-            name: name_of.get(seat.templates) or draft.decode(seat.templates)
-            for name, seat in roster.items()
+            name: name_of.get(entry.templates) or draft.decode(entry.templates)
+            for name, entry in roster.items()
         }
         content = artifact.encode(with_people(base, people))
     checksum = content[-artifact.DIGITS :].decode()
@@ -165,7 +164,7 @@ def _try_on_daemon(paths: Paths, model: Path) -> None:
         raise ModelRefusedError(error) from error
 
 
-def _stage(draft: Draft, digests: set[str], staged: list[str]) -> None:
+def _store_blobs_early(draft: Draft, digests: set[str], staged: list[str]) -> None:
     """Store blobs ahead of the changes that name them. Until then they count for nothing."""
     batch: dict[str, bytes] = {}
     size = total = 0

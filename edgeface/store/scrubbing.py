@@ -29,7 +29,6 @@ from edgeface.store.copies import DeletedFaces, checksum_of
 from edgeface.store.database import Contents
 from edgeface.store.draft import Draft
 from edgeface.store.matching import digests_of
-from edgeface.store.names_in_log import names_in_log
 
 PICTURES_A_VISIT = 3  # that are looked at, if they all show one face
 
@@ -103,7 +102,7 @@ def _scrub_model(path: Path, draft: Draft, records: list[Record], faces: Deleted
 
 
 def _delete_named_snapshots(paths: Paths, contents: Contents, record: Record) -> None:
-    snapshots, names = Snapshots(paths.snapshots), names_in_log(contents)
+    snapshots, names = Snapshots(paths.snapshots), contents.names_in_log
     visits = snapshots.visits_of(record.ids, names.old_names_of(record.ids))
     if paths.snapshots.exists():
         with suppress(EdgefaceError):  # without a log, no snapshot is known to resemble them

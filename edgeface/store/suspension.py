@@ -39,7 +39,7 @@ def next_end(paths: Paths) -> float | None:
 def suspend(paths: Paths, by: str, until: date | None = None) -> None:
     """`until` is a last day or a moment. It holds for earlier suspensions too."""
     end = _end_of(until) if until else None
-    with _turn(paths):
+    with _file_lock(paths):
         ends = _read(paths) | {by: None}
         try:
             _write(paths, dict.fromkeys(ends, end) if end else ends)
@@ -48,7 +48,7 @@ def suspend(paths: Paths, by: str, until: date | None = None) -> None:
 
 
 def resume(paths: Paths, only_by: str | None = None) -> None:
-    with _turn(paths):
+    with _file_lock(paths):
         if only_by and suspended_by(paths) - {only_by}:
             raise NotYoursError("Face entry was suspended elsewhere, so it stays suspended.")
         _write(paths, {})
@@ -56,7 +56,7 @@ def resume(paths: Paths, only_by: str | None = None) -> None:
 
 def drop_ended(paths: Paths, now: float) -> None:
     """Only the daemon calls this, as it knows whether the clock can be believed."""
-    with _turn(paths):
+    with _file_lock(paths):
         _write(paths, {by: end for by, end in _read(paths).items() if end is None or now < end})
 
 
@@ -94,7 +94,7 @@ def _write(paths: Paths, ends: _Ends) -> None:
 
 
 @contextmanager
-def _turn(paths: Paths) -> Iterator[None]:
+def _file_lock(paths: Paths) -> Iterator[None]:
     (lock := private_folder(paths.state) / ".suspension.lock").touch(mode=0o600)
     with locked(lock):
         yield

@@ -20,16 +20,16 @@ def send_model(
     networks = {network.sha256: locate(network, path.parent) for network in model.networks}
     with connect(destination) as channel:
         channel.send({"command": "deploy"}, path.read_bytes())
-        yield from _converse(channel, networks, agree)
+        yield from _answer_the_door(channel, networks, agree)
 
 
 def roll_back(destination: str, agree: AskOwner = lambda names: False) -> Iterator[str]:
     with connect(destination) as channel:
         channel.send({"command": "rollback"})
-        yield from _converse(channel, {}, agree)
+        yield from _answer_the_door(channel, {}, agree)
 
 
-def _converse(channel: Channel, networks: dict[str, Path], agree: AskOwner) -> Iterator[str]:
+def _answer_the_door(channel: Channel, networks: dict[str, Path], agree: AskOwner) -> Iterator[str]:
     for message, _ in channel.answers():
         if "say" in message:
             yield message["say"]

@@ -22,7 +22,7 @@ from edgeface.transfer.streams import receive_file, send_file
 
 if TYPE_CHECKING:
     from edgeface.networks.catalogue import Network
-    from edgeface.store.importing import Plan
+    from edgeface.store.importing import ImportPlan
 
 
 def answer(channel: Channel, owner: Owner) -> None:
@@ -62,7 +62,7 @@ class _Responder:
             case {"command": "merge"}:
                 self._merge()
             case {"command": "introduce"}:
-                self._introduce()
+                self._send_key()
             case {"command": "synced"}:
                 peers.remember(self._paths, **unpack(content))
                 DaemonClient(self._paths.socket).refresh_rules()
@@ -76,7 +76,7 @@ class _Responder:
             self._channel.send({"need": network.sha256})
             return self._channel.receive()[1]
 
-        def approve(plan: "Plan") -> None:
+        def approve(plan: "ImportPlan") -> None:
             self._say(plan.lines())
             if plan.losing_access:
                 self._channel.send({"losing_access": plan.losing_access})
@@ -132,7 +132,7 @@ class _Responder:
     def _export(self, leave_out: set[str]) -> None:
         with self._nameless_file() as file:
             with self._owner.job("sync") as job, opening.changing(self._paths, job) as draft:
-                archive.pack(file, backup.gather(draft, leave_out), [])
+                archive.pack(file, backup.household_members(draft, leave_out), [])
             send_file(self._channel, file)
 
     def _merge(self) -> None:
@@ -140,16 +140,16 @@ class _Responder:
             receive_file(self._channel, file)
             source = archive.Archive(file)
             with self._owner.job("sync") as job, opening.changing(self._paths, job) as draft:
-                merging.take_in(draft, arriving := merging.unpack(draft, source), source)
+                merging.merge_into(draft, incoming := merging.unpack(draft, source), source)
                 problems = save(draft)
-                merged = merging.outcome(draft, arriving.history)
-        rows = [(what, record.name, record.id) for what, record in merged.changes]
+                summary = merging.summarise(draft, incoming.history)
+        rows = [(what, record.name, record.id) for what, record in summary.changes]
         record_changes(self._paths.audit_log, rows, self._owner.by, "synced from another door")
-        changes = [(what, record.name) for what, record in merged.changes]
-        said = {"changes": changes, "notes": merged.notes, "problems": merged.problems + problems}
+        changes = [(what, record.name) for what, record in summary.changes]
+        said = {"changes": changes, "notes": summary.notes, "problems": summary.problems + problems}
         self._channel.send(said)
 
-    def _introduce(self) -> None:
+    def _send_key(self) -> None:
         from edgeface.moving import relay
 
         relay.make_key(self._paths)

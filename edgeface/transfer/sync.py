@@ -23,7 +23,7 @@ def sync_doors(doors: Sequence[str]) -> Iterator[str]:
     with ExitStack() as connections:
         channels = {}
         for door in doors:  # all must answer, in this release's words, before any is changed
-            with _naming(door, "Nothing has changed."):
+            with _naming_door(door, "Nothing has changed."):
                 channels[door] = connections.enter_context(connect(door))
         for giver, taker in [*pairwise(doors), *((doors[-1], door) for door in doors[:-1])]:
             outcome = _pass_on(channels, giver, taker)
@@ -33,18 +33,18 @@ def sync_doors(doors: Sequence[str]) -> Iterator[str]:
                 groups[what].append(name)
             yield from (f"{taker}: {what} {', '.join(names)}" for what, names in groups.items())
             yield from outcome["notes"]
-        _introduce(channels)
+        _exchange_keys(channels)
     if problems:
         yield from dict.fromkeys(problems)
         raise EdgefaceError("The doors have the same rules, but not yet the same faces.")
     yield "The doors have the same people, faces and rules."
 
 
-def _introduce(channels: dict[str, Channel]) -> None:
+def _exchange_keys(channels: dict[str, Channel]) -> None:
     """Give each door the others' public keys, so that it can trust their messages."""
     said = {}
     for door, channel in channels.items():
-        with _naming(door):
+        with _naming_door(door):
             channel.send({"command": "introduce"})
             [(_, content)] = channel.answers()
             said[door] = unpack(content)
@@ -52,7 +52,7 @@ def _introduce(channels: dict[str, Channel]) -> None:
     for door, channel in channels.items():
         own = said[door]["key"]
         others = {name: (it["key"], it["serial"]) for name, it in said.items() if it["key"] != own}
-        with _naming(door):
+        with _naming_door(door):
             channel.send({"command": "synced"}, pack({"doors": others, "has": everywhere}))
             list(channel.answers())
 
@@ -68,12 +68,12 @@ def fetch_backup(door: str, file: IO[bytes]) -> list[str]:
 
 def _pass_on(channels: dict[str, Channel], giver: str, taker: str) -> Message:
     def export(inventory: bytes) -> Iterator[bytes]:
-        with _naming(giver):
+        with _naming_door(giver):
             channels[giver].send({"command": "export"}, inventory)
             yield from receive_pieces(channels[giver])
             list(channels[giver].answers())
 
-    with _naming(taker):
+    with _naming_door(taker):
         channel = channels[taker]
         channel.send({"command": "inventory"})
         [(_, inventory)] = channel.answers()
@@ -89,7 +89,7 @@ class _DoorError(EdgefaceError):
 
 
 @contextmanager
-def _naming(door: str, state: str = "The sync is not complete.") -> Iterator[None]:
+def _naming_door(door: str, state: str = "The sync is not complete.") -> Iterator[None]:
     """Every door has the same paths, so its own message does not say which one failed."""
     try:
         yield
