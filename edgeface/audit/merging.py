@@ -27,8 +27,11 @@ UNNUMBERED = ",".join(Row._fields[1:])
 def prepare(
     restored: Path, own: Path, old_names: Mapping[str, str] | None, progress: Progress = silent
 ) -> None:
-    """All that is slow, or needs room. `old_names` has an id for each name in the backup's rows
-    that have none; None if they mean the same people as this door's."""
+    """Do the slow part of the merge, which also needs disk space, on the `restored` file.
+
+    `old_names` gives an id for each name in those rows of the backup that have no id. It is None if
+    those names mean the same people as in this door's log.
+    """
     verify(restored)
     has_rows = False
     with suppress(DamagedLogError):  # it is set aside in the end
@@ -54,7 +57,7 @@ def prepare(
 
 
 def put_in_place(restored: Path, own: Path) -> None:
-    """With the rows that the daemon has written since `prepare`. It may be repeated."""
+    """Add the rows written since `prepare`, and replace the door's log. It is safe to repeat."""
     with ExitStack() as held:
         try:
             verify(own)
@@ -75,7 +78,8 @@ def put_in_place(restored: Path, own: Path) -> None:
 
 
 def _add_own_rows(database: sqlite3.Connection, progress: Progress) -> None:
-    """Rows that both have are kept once. A page at a time, so that the door's log stays usable."""
+    """A row that both logs have is kept once. The rows are copied a page at a time, so that the
+    daemon can write to its log meanwhile."""
     database.execute("CREATE TEMP TABLE known AS SELECT time, event FROM main.events")
     database.execute("CREATE INDEX temp.by_time ON known (time, event)")
     [last] = database.execute("SELECT coalesce(max(id), 0) FROM own.events").fetchone()

@@ -1,4 +1,4 @@
-"""Whom a row of the log is about. A row holds an id, and the name that its person had then."""
+"""Whom a row of the log is about. A row holds an id, and the name that the person had then."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
@@ -11,10 +11,10 @@ from edgeface.common.names import name_key
 @dataclass(frozen=True)
 class Names:
     present: Mapping[str, str] = field(default_factory=dict)
-    """By id."""
+    """Each person's present name, by id."""
 
     ids: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """All of a person's ids, by each of them."""
+    """Maps each of a person's ids to all of their ids."""
 
     erased: frozenset[str] = frozenset()
 
@@ -22,7 +22,8 @@ class Names:
     """An id for each name in the rows that were written before people had ids."""
 
     def select(self, person: str) -> tuple[list[str], list[str]]:
-        """The ids of whoever has this id or name, and their names in rows that have no id."""
+        """What to search for, given an id or a name: that person's ids, and the names that they
+        have in rows without an id."""
         key = name_key(person)
         named = [each for each, name in self.present.items() if name_key(name) == key]
         found = [each for each in named if each not in self.erased] or named

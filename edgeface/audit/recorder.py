@@ -1,4 +1,4 @@
-"""The daemon's side of the audit log: writing it, capping it, and surviving it."""
+"""The daemon's side of the audit log: writing rows, deleting old ones, and riding out faults."""
 
 import json
 import logging
@@ -30,7 +30,7 @@ KEPT_OUT_BY_A_RULE = {
 }
 
 type IdOf = Callable[[str | None, str | None], str | None]
-"""The id of whoever has a name in the model with a checksum."""
+"""Given a model's checksum and a name in that model, returns the person's id."""
 
 
 class Recorder(Listener):
@@ -43,7 +43,7 @@ class Recorder(Listener):
         self._snapshots = Snapshots(paths.snapshots)
         self._unwritten: deque[Row] = deque(maxlen=UNWRITTEN_ROWS)
         self._held_prompt: Report | None = None
-        """A prompt that the log must mention, until its visit is decided."""
+        """A prompt that the visitor could not get. It is held to be added to the visit's row."""
 
         self._held_prompt_due = math.inf
         self._verified = False
@@ -59,13 +59,14 @@ class Recorder(Listener):
                 self._held_prompt, self._held_prompt_due = report, time.monotonic() + VISIT_SECONDS
             return
         if event.event == Kind.DENIED and event.reason in KEPT_OUT_BY_A_RULE:
-            self._held_prompt = None  # seeing it would have changed nothing
+            self._held_prompt = None  # the visitor would have been refused even with the prompt
         if self._held_prompt and event.event in (Kind.GRANTED, Kind.DENIED):
             prompt, self._held_prompt = self._held_prompt.event, None
             detail = " ".join(filter(None, [event.detail, prompt.detail]))
             report = replace(report, event=replace(event, detail=detail))
         self._add(report)
-        if len(self._unwritten) >= UNWRITTEN_ROWS // 10:  # otherwise a burst is written as one
+        # Fewer wait for `tend`, to be written together.
+        if len(self._unwritten) >= UNWRITTEN_ROWS // 10:
             self.tend()
 
     def tend(self) -> None:
@@ -139,7 +140,8 @@ class Recorder(Listener):
         self._unwritten.clear()
 
     def _prune(self) -> None:
-        # The earliest reading of the last day's: a clock that leaps ahead must not empty the log.
+        # Go by the slowest that the clock has been in the last day, so that a clock that jumps
+        # ahead does not empty the log.
         self._clock_offsets.append(time.time() - time.monotonic())
         now = time.monotonic() + min(self._clock_offsets)
         self._snapshots.drop_older(now - self.settings.snapshot_days * DAY)

@@ -1,4 +1,4 @@
-"""An event with its circumstances, and the queues that carry it away from the door."""
+"""An event with its time, source and pictures, and the queues that carry it to each listener."""
 
 import logging
 import queue
@@ -23,7 +23,7 @@ class Pictures:
     """Oldest first."""
 
     one_face: bool
-    """They show one face, followed throughout, so they could serve for enrolment."""
+    """True if they all show one face that was followed throughout, so that they can be enrolled."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Report:
         return summary | self.particulars()
 
     def particulars(self) -> dict[str, str]:
-        """Those of `resembled` and `detail` that this event has."""
+        """The event's `resembled` and `detail`, leaving out any that is empty."""
         both = {"resembled": self.event.resembled, "detail": self.event.detail}
         return {key: text for key, text in both.items() if text}
 
@@ -74,7 +74,8 @@ class Listener:
 class Outbox:
     """Runs a listener on a thread of its own, so that the door never waits for it.
 
-    A full outbox drops reports, unless it is `patient`, as it may be when time is a file's.
+    A full outbox drops reports. A `patient` one waits instead, which is right when the frames come
+    from a file.
     """
 
     def __init__(self, name: str, listener: Listener, patient: bool) -> None:

@@ -28,7 +28,7 @@ UNIT_SECONDS = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 class Search:
     path: Path
     person: str | None = None
-    """A name or an id: rows that name them, or a face that resembled them."""
+    """A name or an id. It finds rows about that person, and about faces that resembled them."""
 
     events: Sequence[str] = ()
     since: float = -math.inf

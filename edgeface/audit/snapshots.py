@@ -1,4 +1,4 @@
-"""Pictures of visits: a private folder a visit, named for its time and its person's id."""
+"""Pictures of visits. Each visit has a private folder, named for its time and its person's id."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class Snapshots:
         return folder.name
 
     def pictures(self, name: str) -> list[Path]:
-        """A visit's pictures. `name` is from the log, which a backup may have brought."""
+        """A visit's pictures. `name` is checked, as it may come from the log of a backup."""
         is_ours = re.fullmatch(r"\d{16}-\w+", name)
         return sorted((self._root / name).glob("*.jpg")) if is_ours else []
 
@@ -50,7 +50,8 @@ class Snapshots:
                 self.drop(folder.name)
 
     def visits_of(self, ids: Iterable[str], old_names: Iterable[str]) -> list[str]:
-        """Folders from before people had ids are named for the name."""
+        """Folders from before people had ids carry the person's name, so `old_names` finds
+        those."""
         owners = {*ids, *(safe_id(name_key(name)) for name in old_names)}
         return [folder.name for folder in self._root.glob(FOLDERS) if folder.name[17:] in owners]
 

@@ -115,7 +115,8 @@ def connect(path: Path, writing: bool = True) -> Iterator[sqlite3.Connection]:
             database.execute("PRAGMA secure_delete = ON")
             database.execute("PRAGMA temp_store = MEMORY")
             database.text_factory = lambda cell: cell.decode(errors="replace")
-            if version in MISSING_COLUMNS and not writing:  # as it is, for a full disk
+            # Read it without upgrading, which a full disk would prevent.
+            if version in MISSING_COLUMNS and not writing:
                 rows = f"SELECT *, {MISSING_COLUMNS[version]} FROM main.events"
                 database.execute(f"CREATE TEMP VIEW events AS {rows}")
             elif version < VERSION:
@@ -151,9 +152,9 @@ def record_change(
 def record_changes(
     path: Path, changes: Sequence[tuple[str, str | None, str | None]], by: str, detail: str | None
 ) -> None:
-    """Each is what happened, and the person's name and id.
+    """Each change is what happened, the person's name and their id.
 
-    A log that fails must not stop a revocation, so this only reports it.
+    A failing log must not stop a revocation, so an error is only reported.
     """
     row = Row(
         None, time_ns() / 1e9, Kind.CHANGED, None, None, "{}", None, printable(by), False, None
@@ -186,7 +187,7 @@ def names_in(path: Path) -> list[str]:
 
 
 def spellings(database: sqlite3.Connection, column: str) -> list[str]:
-    """Each name in a column. It steps through the index, a name a step."""
+    """The distinct names in a column. It jumps through the index, and so reads few rows."""
     names = database.execute(
         f"""WITH RECURSIVE names(name) AS (
             SELECT '' UNION ALL
@@ -198,7 +199,7 @@ def spellings(database: sqlite3.Connection, column: str) -> list[str]:
 
 
 def copy(path: Path, target: Path) -> None:
-    """The log as it is at one moment, whatever the daemon writes meanwhile."""
+    """Copy the log as it is at one moment, whatever the daemon writes meanwhile."""
     with connect(path, writing=False) as database, closing(sqlite3.connect(target)) as copied:
         database.backup(copied)
 
@@ -215,7 +216,8 @@ def set_aside(path: Path) -> Path:
 def _migrate(database: sqlite3.Connection) -> None:
     database.execute("PRAGMA auto_vacuum = FULL")
     database.execute("BEGIN IMMEDIATE")
-    [version] = database.execute("PRAGMA user_version").fetchone()  # another may have been first
+    # Another process may have migrated it by now.
+    [version] = database.execute("PRAGMA user_version").fetchone()
     for statement in chain(*MIGRATIONS[version:]):
         database.execute(statement)
     database.execute(f"PRAGMA user_version = {VERSION}")

@@ -1,4 +1,4 @@
-"""The audit log as an owner reads it: an entry a visit, with the cause in plain words."""
+"""The audit log as an owner reads it: one entry for each visit, with the cause in plain words."""
 
 import math
 import re
@@ -19,11 +19,11 @@ from edgeface.config.file import Paths
 from edgeface.errors import InputError
 from edgeface.events import AWAITING_LOCK, Cause, Denial, Kind, Method
 
-SAME_VISIT_SECONDS = 30.0  # between two decisions on one person
+SAME_VISIT_SECONDS = 30.0  # two decisions on one person within this time are one visit
 MOST_TRIES = 50  # in one entry, so that a page never reads the whole log
-MOST_LOCK_ROWS = 40  # that are read after a grant, to find what the lock did
-ALARM_SECONDS = 86_400  # for which an alarm that nobody has seen stays on Home
-RECENT_ROWS = 2000  # that are searched for alarms, or for what became of a visit's snapshots
+MOST_LOCK_ROWS = 40  # rows to read after a grant, to find what the lock did
+ALARM_SECONDS = 86_400  # how long an unseen alarm stays on the site's Home
+RECENT_ROWS = 2000  # rows to search for alarms, or for an enrolment from a visit
 ALARMS_SEEN = "alarms_seen"  # a change, whose detail is the id of the newest alarm that was seen
 
 # A headline, and what to say if the row has no detail.
@@ -121,7 +121,7 @@ AFTER_A_GRANT: dict[str, VisitEnding] = {
 @dataclass(frozen=True)
 class LoggedVisit:
     id: int
-    """Of the row that decided it."""
+    """The id of the row that holds the decision."""
 
     time: datetime
     granted: bool
@@ -130,7 +130,7 @@ class LoggedVisit:
     refused: bool
 
     is_alarm: bool
-    """It is not a visit, but something else that an owner should hear of."""
+    """True if this is not a visit, but an alarm that the owner should hear of."""
 
     person: str | None
     resembled: str | None
@@ -155,7 +155,7 @@ class LoggedVisit:
     remedy: str
 
     taught: str | None = None
-    """Whose photos its snapshots have become. Only `read_visit` looks for that."""
+    """The person who was enrolled from its snapshots, if any. Only `read_visit` fills this in."""
 
     @property
     def is_suspected_forgery(self) -> bool:
@@ -208,7 +208,7 @@ def read_visit(paths: Paths, names: Names, number: int) -> LoggedVisit:
 
 
 def unseen_alarms(paths: Paths, names: Names) -> list[LoggedVisit]:
-    """The latest of each kind, newest first."""
+    """The latest unseen alarm of each kind, newest first."""
     if not (newest := Search(paths.audit_log).newest(1)):
         return []
     since, events = time.time() - ALARM_SECONDS, [*ALARMS, Kind.CHANGED]
@@ -246,9 +246,10 @@ def _by_visit(search: Search, before: int | None, batch: int) -> Iterator[list[R
 
 
 def _is_same_visit(earlier: Row, later: Row) -> bool:
-    """A refusal belongs with the next decision on that person. Two strangers may be two people.
+    """A refusal is joined with the next decision on the same person. Strangers are never joined, as
+    they may be different people.
 
-    A suspected forgery stands alone, since whoever came next may not have been the one who tried.
+    A suspected forgery stays apart, since whoever came next may not be the one who tried it.
     """
     who = _who(earlier)
     return (
@@ -320,7 +321,7 @@ def _from_a_phone(ending: VisitEnding, grant: Row) -> VisitEnding:
 
 
 def _ending_at_the_lock(paths: Paths, grant: Row) -> VisitEnding:
-    """The last word on this grant, since a slow lock may open after it was given up on."""
+    """What the lock last reported for this grant. A slow lock may open after a reported failure."""
     search = Search(paths.audit_log, events=[Kind.READY, Kind.GRANTED, *AFTER_A_GRANT])
     grant = Search(paths.audit_log).row(grant.id or 0) or grant  # with the name that it had then
     ending = UNANSWERED

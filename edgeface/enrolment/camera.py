@@ -1,4 +1,4 @@
-"""Enrolment from a camera: the daemon's, or one that is opened for it."""
+"""Enrolment from a camera: either the daemon's, or one that is opened for the enrolment."""
 
 from __future__ import annotations
 
@@ -30,14 +30,14 @@ NO_FRAMES_SECONDS = 15.0
 SEARCH_SECONDS = 0.5
 LEAST_PICTURES = 3
 SMALLEST_FACE = 0.05  # of the picture's shorter side: the lowest `min_face`
-STANDING_BACK = 0.7  # a visitor's face may be this much smaller than it was at enrolment
+STANDING_BACK = 0.7  # a visitor's face may be only this share of its size at enrolment
 
 
 class EnrolmentCamera(NamedTuple):
     borrow: Callable[[], AbstractContextManager[Frames]]
 
     prompt: Callable[[Prompt], None] = lambda prompt: None
-    """Says it on the indicator and over MQTT."""
+    """Gives the person an instruction, on the indicator and over MQTT."""
 
     is_the_doors: bool = True
 
@@ -113,7 +113,7 @@ def _follow_poses(
                 "Nobody stayed in view for all the poses, so nothing was kept. Check that the "
                 "camera is aimed at the face, and try again."
             )
-        # Repeated each second, which is how the daemon finds out that its caller has gone.
+        # The advice is repeated each second, so that the daemon notices if its caller has gone.
         if guide.advice != advice or t - advised_at >= 1:
             advice, advised_at = guide.advice, t
             advise(advice, *guide.progress)
@@ -122,7 +122,8 @@ def _follow_poses(
 
 
 def fit_min_face(config: Config, shots: list[PosePhoto]) -> list[str]:
-    """Only ever downwards: one who stands close must not shut out those who stand back."""
+    """Lower `min_face` if these faces were small. It is never raised, or someone who stood close
+    would shut out those who stand further back."""
     size = round(max(SMALLEST_FACE, STANDING_BACK * median(shot.size for shot in shots)), 3)
     if size >= config.current().settings.recognition.min_face:
         return []
@@ -131,7 +132,7 @@ def fit_min_face(config: Config, shots: list[PosePhoto]) -> list[str]:
 
 
 def learn_mirror(config: Config, is_mirrored: bool | None) -> list[str]:
-    """A value in the config file is the owner's word, and stays."""
+    """Store whether the picture is mirrored, unless the config file says so itself."""
     was_mirrored = bool(config.current().settings.camera.mirrored)
     if is_mirrored in (None, was_mirrored) or "mirrored" in config.file.table("camera"):
         return []

@@ -78,8 +78,8 @@ class Enroller:
     def from_camera(self, camera: EnrolmentCamera) -> Message:
         from edgeface.vision.portraits import encode
 
-        # The camera goes back only when the door knows the face, or it would take them for a
-        # stranger meanwhile, and keep their picture as one.
+        # Keep the camera until the door knows the face. Otherwise the door would see a stranger in
+        # the meantime, and keep snapshots of them.
         with camera.borrow() as frames, draft_folder(self._paths.state) as folder:
             detector = self._reader.detector
             rotation = self._config.current().settings.camera.rotation
@@ -89,7 +89,7 @@ class Enroller:
             try:
                 done = self.from_files(sorted(folder.iterdir()), "the camera", one_burst=True)
             except RefusedFacesError as error:
-                error.args = (str(error).replace(f"{folder}/", ""),)  # which is about to go
+                error.args = (str(error).replace(f"{folder}/", ""),)  # a temporary folder
                 raise
         if camera.is_the_doors:
             done["lines"] += fit_min_face(self._config, guide.shots)
@@ -113,7 +113,7 @@ class Enroller:
         return {"name": name, "faces": found.faces, "lines": lines, "verdicts": verdicts}
 
     def _record(self, draft: Draft) -> Record | None:
-        """None for a new person, who has no history even if someone once had the name."""
+        """The person to add to. None for a new person, even if someone else once had the name."""
         household = draft.household
         record = household.by_id[self._known.id] if self._known else household.named(self._name)
         if record and record.erased:
@@ -179,7 +179,7 @@ class Enroller:
 
 
 def remove_photo(draft: Draft, record: Record, file: str) -> str:
-    """Take it out, and make the person's templates again without it. Says what it did."""
+    """Remove the photo, and make the person's templates again without it. Returns a message."""
     from edgeface.recognition.enrolment import rebuild
     from edgeface.recognition.samples import reader_for
 
@@ -209,7 +209,7 @@ def remove_photo(draft: Draft, record: Record, file: str) -> str:
 def _replace_templates(
     draft: Draft, record: Record, old: Change, templates: PersonTemplates, **details: str
 ) -> History:
-    """Another verifier's templates go too if a door can make them again from the photos."""
+    """Templates for another verifier are dropped too, if they can be made again from the photos."""
     new = draft.templates_change(record.id, old.value["face"], templates, old.value["trained"])
     outdated = [
         each
@@ -223,7 +223,8 @@ def _replace_templates(
 def _photos(
     draft: Draft, record: Record, face: str, bursts: Iterable[Sequence[bytes]]
 ) -> Iterator[Change]:
-    """Named so that training counts each burst once. One that is there already is left out."""
+    """A change for each photo that the person lacks. The photos of one burst get the same name but
+    for a number, so that training counts the burst once."""
     known = {photo.value["blob"] for photo in record.photos.values() if photo.value["face"] == face}
     prefix, taken = time.strftime("enrolled-%Y%m%d-%H%M%S"), int(time.time())
     for burst, jpegs in zip(count(secrets.randbelow(1 << 31)), bursts):

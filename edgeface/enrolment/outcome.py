@@ -41,4 +41,4 @@ class RefusedFacesError(InputError):
         self.problem, self.is_another_face = problem, is_another_face
         self.verdicts = verdicts
         self.candidates = candidates
-        """The JPEGs of each person who was seen."""
+        """For each person who was seen, the JPEGs of their face."""

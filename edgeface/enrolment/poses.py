@@ -1,4 +1,4 @@
-"""Choosing varied, sharp pictures of one person who follows instructions. No camera, no files."""
+"""Choosing varied, sharp pictures of a person who follows instructions. It only sees frames."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ SECONDS_APART = 0.3
 SECONDS_APART_IF_STILL, STILL_DEGREES = 0.8, 1.5  # a head that hardly moves adds little
 TURNED_DEGREES, TILTED_DEGREES, MOST_DEGREES = 10.0, 7.0, 40.0
 GONE_SECONDS = 2.0
-LEAST_SHARE_OF_BEST = 0.6  # of the sharpness; the rest is motion blur
+LEAST_SHARE_OF_BEST = 0.6  # a picture that is less sharp than this has motion blur
 
 
 @dataclass(frozen=True)
@@ -61,11 +61,12 @@ class PoseGuide:
         self._asked_at = self._seen_at = -math.inf
         self._face: Face | None = None
         self._first_turns: dict[int, Prompt] = {}
-        """For each side of the picture, 1 for its right: what was being asked at the first turn."""
+        """The prompt that was showing when the head first turned to each side of the picture. The
+        key is 1 for the picture's right and -1 for its left."""
 
     @property
     def is_mirrored(self) -> bool | None:
-        """Known only if they turned to each side when that was asked, and not before."""
+        """None unless they turned to each side when they were asked to, and not before."""
         asked = self._first_turns.get(1), self._first_turns.get(-1)
         left, right = Prompt.TURN_LEFT, Prompt.TURN_RIGHT
         return False if asked == (left, right) else True if asked == (right, left) else None
@@ -77,7 +78,7 @@ class PoseGuide:
 
     @property
     def shots(self) -> list[PosePhoto]:
-        """The sharpest, taken from each pose in turn."""
+        """The sharpest pictures, taken from each pose in turn."""
         ranked = (sorted(own, key=lambda shot: -shot.sharpness) for own in self._shots.values())
         shots = [shot for shot in chain(*zip_longest(*ranked)) if shot]
         best = max((shot.sharpness for shot in shots), default=0)
@@ -93,7 +94,7 @@ class PoseGuide:
         if not faces:
             return
         if t - self._seen_at > GONE_SECONDS or not same_place(self._face, faces[0]):
-            # This may be someone else.
+            # The face vanished or jumped, so this may be someone else. Start again.
             self._shots, self._to_ask = {pose: [] for pose in POSES}, list(POSES)
             self._asked_at, self._first_turns = t, {}
         self._face, self._seen_at = faces[0], t
@@ -124,7 +125,8 @@ class PoseGuide:
             if len(alike) > 1 or rival.sharpness >= sharp:
                 return
             shots[:] = [shot for shot in shots if shot is not rival]
-            t = rival.t if alike else t  # or a face that grows sharper would hold up the next
+            # Keep the old time, or the next picture would keep being put off.
+            t = rival.t if alike else t
         size = face.box[2] / min(frame.shape[:2])
         shots.append(PosePhoto(portrait(frame, face), t, angles, sharp, size))
 

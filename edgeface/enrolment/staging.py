@@ -33,7 +33,7 @@ def staged(
             private_folder(copy.parent)
             with ExitStack() as held:
                 source = (opened or {}).get(file)
-                with suppress(OSError):  # what cannot be read gets its verdict with the others
+                with suppress(OSError):  # an unreadable file is reported by the enrolment
                     if not source and file.is_file():
                         source = held.enter_context(file.open("rb"))
                 if source:

@@ -74,7 +74,7 @@ def pack(file: IO[bytes], members: Iterable[tuple[str, bytes | Path]], notes: li
 
 
 class Archive:
-    """One that has been checked: whole, within the limits, and with no name that leads outside."""
+    """An archive to read. Opening it checks its checksum, its limits and its members' names."""
 
     def __init__(self, file: IO[bytes]) -> None:
         if file.seek(0, os.SEEK_END) > MOST_BYTES:
@@ -101,7 +101,8 @@ class Archive:
                 )
                 for each in self._zip.infolist()
             }
-            """How to read each, and when it was written."""
+            """For each member's name, a function that reads it, and the time when it was
+            written."""
 
     def read(self, name: str) -> bytes:
         with _reading():
@@ -119,7 +120,7 @@ class Archive:
             return self.read(CONFIG).decode()
 
     def household(self) -> tuple[History, dict[str, str], dict[str, Any]]:
-        """Its history, the names in its log's oldest rows, and its synced doors."""
+        """The history, the ids for the names in the log's oldest rows, and the synced doors."""
         with _reading():
             stored = json.loads(self.read(HOUSEHOLD))
             peers = {
@@ -144,7 +145,8 @@ class Archive:
 
 
 def _check_directory(file: IO[bytes]) -> None:
-    """Before `zipfile` reads it, which takes memory for each entry whatever the count says."""
+    """Check the size of the zip's list of members before `zipfile` reads it. That takes memory for
+    every entry, whatever count the file claims."""
     zip64_locator, end_record = 20, 22
     end = file.seek(0, os.SEEK_END) - DIGITS - end_record
     file.seek(max(end - zip64_locator, 0))
@@ -173,7 +175,7 @@ def _check_members(archive: zipfile.ZipFile) -> None:
 
 
 def _checksum(file: IO[bytes]) -> bytes:
-    """Of all but the last digits, before which it leaves the file."""
+    """The SHA-256 of the file without its last 64 bytes. The file is left at those bytes."""
     left, digest = file.seek(0, os.SEEK_END) - DIGITS, hashlib.sha256()
     file.seek(0)
     while left > 0 and (block := file.read(min(left, MB))):

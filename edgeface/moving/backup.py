@@ -26,7 +26,7 @@ type Members = Iterator[tuple[str, bytes | Path]]
 
 
 def write_backup(config: ConfigFile, file: IO[bytes], job: Job) -> list[str]:
-    """Says what the archive holds, and what it lacks. A damaged household is refused."""
+    """Returns lines on what the archive holds and lacks. A damaged household is refused."""
     paths = config.paths()
     settings, notes = without_secrets(config.tables)
     with changing(paths, job) as draft, draft_folder(paths.state) as folder:
@@ -50,7 +50,7 @@ def write_backup(config: ConfigFile, file: IO[bytes], job: Job) -> list[str]:
 
 
 def household_members(draft: Draft, leave_out: Collection[str]) -> Members:
-    """The household, by the names in an archive. Each blob is checked against its digest."""
+    """The household's files, named as in an archive. Each blob is checked against its digest."""
     contents, paths = draft.before, draft.paths
     own = {key: contents.local[key] for key in ("old_names", "peers")}
     yield archive.HOUSEHOLD, json.dumps(encode_history(contents.history) | own).encode()

@@ -1,4 +1,4 @@
-"""The config in a backup: without its secrets, and restored around this door's own wiring."""
+"""The config in a backup. Secrets are taken out, and a restore keeps the door's own wiring."""
 
 import re
 from copy import deepcopy
@@ -13,9 +13,9 @@ from edgeface.config.settings import Settings
 from edgeface.errors import InputError
 
 HOUSEHOLD_TABLES = ("recognition", "audit")
-CAMERA_KEYS = ("night_vision", "min_face")  # in [recognition], but true of one camera only
-# Cameras also take a password or a token in the path or the query. So only one that is made of
-# these words and short numbers is kept.
+CAMERA_KEYS = ("night_vision", "min_face")  # these are in [recognition], but depend on the camera
+# Some cameras take a password or a token in the URL's path or query. So a path or a query is kept
+# only if it is made of these words and short numbers.
 STREAM_WORDS = re.compile(
     r"(?i)(?:stream(?:ing)?|channels?|ch|live|cam(?:era)?|h26[45]|preview|main|sub(?:type)?|video|"
     r"media|realmonitor|profile|onvif|front|back|door(?:bell)?|\d{1,3}(?!\d)|[/_.=&-])*+"
@@ -33,7 +33,8 @@ class RestoredConfig(NamedTuple):
 
 
 def without_secrets(tables: dict[str, Any]) -> tuple[str, list[str]]:
-    """As TOML, with a note of what was taken out. Comments go too: they may hold an old URL."""
+    """The config as TOML, and notes on what was taken out. Comments are left out too, as they may
+    hold an old URL."""
     tables, notes = deepcopy(tables), []
     camera, lock = tables.get("camera", {}), tables.get("lock", {})
     if (public := _public(camera.get("source"))) != camera.get("source"):
@@ -94,7 +95,8 @@ def merge_config(own: ConfigFile, backed_up: str) -> RestoredConfig:
 
 
 def _public(source: str | None) -> str | None:
-    """A password may hold any sign, so all that comes before the last @ is taken for one."""
+    """The camera's URL without secrets. A password may hold any character, so everything before the
+    last @ is removed."""
     if not source or not (match := re.fullmatch(r"(?s)\s*(\w+://)(?:.*@)?([^/?#]*)(.*)", source)):
         return source
     scheme, host, rest = match.groups()

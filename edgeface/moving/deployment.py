@@ -20,9 +20,9 @@ def deploy(
     approve: Callable[[ImportPlan], None],
     fetch: Callable[[Network], bytes] | None = None,
 ) -> tuple[ImportPlan, list[str]]:
-    """With no `content`, it rolls back. `approve` refuses by raising.
+    """With no `content`, it rolls back. `approve` sees the plan first, and may raise to refuse.
 
-    Returns the plan, and any trouble with the files afterwards.
+    Returns the plan, and a message for each file that could not be updated afterwards.
     """
     with changing(paths, job) as draft:
         if content is None:

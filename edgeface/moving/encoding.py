@@ -37,7 +37,7 @@ def encode_history(history: History) -> dict[str, Any]:
 
 
 def decode_history(stored: dict[str, Any]) -> History:
-    """ValueError, LookupError or TypeError if it is not one."""
+    """Raises ValueError, LookupError or TypeError if this is not a valid history."""
     changes = {row[0]: _checked(Change(*row)) for row in stored["changes"]}
     return History(changes, frozenset(stored["replaced"]).intersection(changes))
 

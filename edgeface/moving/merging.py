@@ -24,7 +24,7 @@ class IncomingHousehold(NamedTuple):
     history: History
 
     old_names: dict[str, str]
-    """For the rows of its log that have no id."""
+    """The id for each name in those rows of its log that have no id."""
 
     peers: dict[str, Any]
     base: BaseOfModel | None
@@ -36,14 +36,14 @@ class MergeSummary:
     """What happened, and to whom."""
 
     notes: list[str] = field(default_factory=list)
-    """Where two changes had not seen each other."""
+    """Each case in which the two sides had made conflicting changes, and how it was settled."""
 
     problems: list[str] = field(default_factory=list)
-    """Whom this door cannot recognise, though they belong to the household."""
+    """A line for each member of the household whom this door cannot recognise."""
 
 
 def unpack(draft: Draft, archive: Archive) -> IncomingHousehold:
-    """Its photos and templates stay in the archive until they are known to be needed."""
+    """Read an archive's household. Photos and templates are read later, and only if needed."""
     try:
         base = None
         if MODEL in archive.members:
@@ -120,7 +120,7 @@ def _differences(
 
 
 def _conflicts(household: Household, now: Record, sides: list[Record]) -> Iterator[str]:
-    """`sides` are the person as each of the two households had them."""
+    """`sides` holds the person's record in each of the two households before the merge."""
 
     def values(record: Record, kind: ChangeKind, key: str) -> set[str]:
         return {str(change.value[key]) for change in record.standing(kind)}
@@ -150,7 +150,7 @@ def _conflicts(household: Household, now: Record, sides: list[Record]) -> Iterat
 
 
 def _reinstating_was_overruled(sides: list[Record]) -> bool:
-    """Whether one side had let them in again, and the other did not know."""
+    """Whether one side had reinstated the person, and the other side had not heard of that."""
 
     def lifted(record: Record) -> set[str]:
         every, standing = record.all(ChangeKind.REVOCATION), record.standing(ChangeKind.REVOCATION)
@@ -162,7 +162,8 @@ def _reinstating_was_overruled(sides: list[Record]) -> bool:
 
 
 def _should_adopt_model(incoming: IncomingHousehold, draft: Draft) -> bool:
-    """A door keeps its kind of model, unless the other strands fewer people or has a verifier."""
+    """A door keeps its kind of model, unless the incoming one can recognise more of the people, or
+    as many and has a verifier."""
     from edgeface.recognition.templates import takes
 
     assert incoming.base

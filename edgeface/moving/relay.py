@@ -1,8 +1,9 @@
 """The message that tells other doors who has lost access (see docs/reference/backup.md).
 
-It lists all of that door's restrictions, so only its latest matters, and it also confirms what that
-door has received. It has no face and no name, and nothing in it can replace a change. So it cannot
-give access. The serial number keeps an old one from being obeyed again.
+It lists all the restrictions that the sending door knows of. So only a door's latest message
+matters, and it also confirms what that door has received. It holds no face and no name. It cannot
+mark a change as replaced, so it can never give access. Its serial number keeps an old message from
+being obeyed again.
 """
 
 import json
@@ -46,7 +47,7 @@ def public_key(contents: Contents) -> str:
 
 
 def serial_of(contents: Contents) -> int:
-    """It rises with every change, as a history only grows."""
+    """The serial number rises with every change, because a history only ever grows."""
     return len(contents.history.changes) + len(contents.history.replaced)
 
 
@@ -61,7 +62,7 @@ def write_notice(contents: Contents) -> bytes:
 
 
 def read_notice(key: str, message: bytes) -> Notice:
-    """InputError unless the door with that key wrote it, and it only takes access away."""
+    """Raises InputError unless the door with that key signed it, and it only takes access away."""
     try:
         if len(message) > LARGEST_MESSAGE:
             raise ValueError("it is too large")
@@ -83,7 +84,7 @@ def read_notice(key: str, message: bytes) -> Notice:
 
 
 def obey(paths: Paths, notice: Notice) -> list[Change]:
-    """Returns the changes that were news."""
+    """Store the notice's changes, and return those that this door did not have yet."""
     with transaction(paths) as database:
         contents = database.contents()
         peers = dict(contents.local["peers"])

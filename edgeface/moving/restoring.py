@@ -1,4 +1,4 @@
-"""Restoring a backup: its household is summary into the door's, with its log and its settings."""
+"""Restoring a backup: its household is merged into the door's, with its log and its settings."""
 
 import json
 import shutil
@@ -24,20 +24,20 @@ from edgeface.store.draft import Draft
 from edgeface.store.opening import changing
 from edgeface.store.saving import SPARE_BYTES, save
 
-RESTORE = "restore"  # as the maker of a revocation
+RESTORE = "restore"  # named as the maker of a revocation that a restore adds
 
 
 def restore(
     paths: Paths, archive: Archive, same_camera: bool, job: Job, dry_run: bool
 ) -> list[str]:
-    """All or nothing. Says whom the door then lets in, and what of its own knowledge stood."""
+    """All or nothing. Returns lines on whom the door then lets in, and who was not restored."""
     try:
         read(paths)
     except DamagedStoreError:
         said = list(_report(draft := Draft(paths, Contents(), job), _merge(draft, archive, True)))
         if dry_run:
             return ["This door's own household is damaged, and will be deleted.", *said]
-        # The model too, as nothing says any more who in it was revoked.
+        # The model is deleted too, because nothing says any more who in it was revoked.
         for path in (paths.model, paths.previous_model, paths.database, paths.old_rules):
             remove(path)
     with changing(paths, job) as draft:
@@ -60,7 +60,7 @@ def _merge(draft: Draft, archive: Archive, dry_run: bool) -> IncomingHousehold:
     incoming = unpack(draft, archive)
     both = [*draft.household.living, *Household(incoming.history).living]
     merge_into(draft, incoming, archive, dry_run)
-    # A restore is no reason to let anyone in: whoever either side has revoked stays so.
+    # A restore must not reinstate anyone: whoever either side has revoked stays revoked.
     revoked = (draft.household.by_id[record.id] for record in both if record.own_rule.revoked)
     lifted = [record for record in dict.fromkeys(revoked) if not record.own_rule.revoked]
     draft.add(*(decisions.revoke(record, RESTORE) for record in lifted))
@@ -101,15 +101,18 @@ def _report(draft: Draft, incoming: IncomingHousehold) -> Iterator[str]:
 
 
 def _adopt_synced_doors(draft: Draft, incoming: IncomingHousehold) -> str:
-    """With a key of its own, this door listens on the broker for what those doors have taken away
-    since the backup. They cannot trust that key until the next sync."""
+    """Take over the backup's list of synced doors, and return a line for the owner.
+
+    This door then listens on the broker for what those doors have taken away since the backup. They
+    cannot trust this door's own messages until a sync gives them its new key.
+    """
     draft.local.update(peers=incoming.peers, key=draft.before.local.get("key") or peers.new_key())
     names = " and ".join(incoming.peers)
     return f"Sync this door with {names} again. Until then, its revocations are not passed on."
 
 
 def _replace_damaged_blobs(draft: Draft) -> None:
-    """A damaged one counts as missing, so that the backup's is stored in its place."""
+    """Treat each damaged blob as missing, so that the backup's copy is stored in its place."""
     both = read_blobs(draft.paths, sorted(draft.stored & draft.new_blobs.keys()))
     draft.stored -= {digest for digest, content in both if content is None}
 
@@ -117,7 +120,8 @@ def _replace_damaged_blobs(draft: Draft) -> None:
 def _prepare_files(
     draft: Draft, archive: Archive, incoming: IncomingHousehold, same_camera: bool
 ) -> None:
-    """They are moved into place once the household has been saved."""
+    """Write the backup's suspension, settings and log to a waiting folder. They are moved into
+    place once the household has been saved."""
     paths, waiting = draft.paths, restored_files(draft.paths)
     draft.chores["restored"] = True
     try:
@@ -158,7 +162,8 @@ def _prepare_log(draft: Draft, incoming: IncomingHousehold) -> None:
 
 
 def _overrides(paths: Paths, archive: Archive, same_camera: bool) -> bytes:
-    """The backup's on top of the door's own, less those that are true of one camera only."""
+    """The door's overrides, updated with the backup's. Settings that depend on the camera are taken
+    only if the camera is the same."""
     settings: dict[str, object] = {}
     with suppress(OSError, ValueError, TypeError):
         settings |= json.loads(paths.overrides.read_bytes())

@@ -1,8 +1,8 @@
 """Whether someone who has been recognised may come in now.
 
-The frames' thread reads no file: it asks a copy of the rules in memory. A command that changes them
-has the daemon read them again before it returns. If the daemon does not answer, the command waits
-until the copy is too old to be used.
+The thread that handles frames reads no file: it uses a copy of the rules in memory. A command that
+changes the rules makes the daemon read them again before the command returns. If the daemon does
+not answer, the command waits until the daemon's copy has expired.
 """
 
 from __future__ import annotations
@@ -36,13 +36,13 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 SUSPENDED = "Face entry is suspended. `edgeface suspend --undo` resumes it."
-READING_SECONDS = 5.0  # that the frames' thread waits for a fresh copy
-CLOCK_SECONDS = 5.0  # between two questions to the system, until it says that the clock is set
+READING_SECONDS = 5.0  # how long a decision waits for a fresh copy of the rules
+CLOCK_SECONDS = 5.0  # how often to ask the system whether the clock is set, until it is
 SHUT_OUT = Rule(erased=True)
 
 
 class Resident(NamedTuple):
-    """One name in a model."""
+    """One person in a model, with the rule that holds for them."""
 
     id: str
     rule: Rule
@@ -65,28 +65,30 @@ class Rules:
 class Admission:
     def __init__(self, paths: Paths, trust_clock: bool = False) -> None:
         self.valid_seconds = 0.0
-        """How old a copy may be. It stays 0 in a daemon that commands cannot reach."""
+        """How long a copy of the rules may be used. It stays 0 if commands cannot reach this
+        daemon, so that the rules are read for every decision."""
 
         self.unsaved = History()
-        """What another door has taken away, while that cannot be stored."""
+        """Restrictions from another door that could not be stored yet, as on a full disk."""
 
         self.on_refresh: Callable[[], None] = lambda: None
         self._paths, self._rules = paths, Rules(clock_is_set=trust_clock)
         self._checksum: str | None = None
         self._models: dict[str, Mapping[str, RosterEntry] | Model] = {}
-        """The one in use and the next. A model that is not the household's own is kept whole."""
+        """The model in use and the next one, by checksum. Of the household's own model only the
+        roster is kept. Any other is kept whole, to be matched with the household."""
 
         self._ids: dict[str | None, dict[str, str]] = {}
         self._made_from: object = None
         self._suspended_unsaved: set[str] = set()
         self._clock_asked_at = -math.inf
         self._clock_offset: float | None = None
-        """Unix time less monotonic time, when the clock was first believed."""
+        """Unix time minus monotonic time, at the moment when the clock was first trusted."""
 
         self._mutex, self._reader = threading.Lock(), ThreadPoolExecutor(1, "rules")
 
     def is_own(self, model_file: Path) -> bool:
-        """Any other was given with --model. The rules hold for it, but it is not imported."""
+        """False for a model given with --model. The rules hold for that, but it is not imported."""
         return model_file.resolve() == self._paths.model.resolve()
 
     def has_stored(self, model: Model) -> bool:
@@ -99,7 +101,8 @@ class Admission:
             opening.repair_model_file(self._paths, is_damaged)
 
     def prepare(self, model: Model, is_own: bool = True) -> None:
-        """Before a model is used. One in the door's own file is imported, which may change it."""
+        """Call this before a model is used. The door's own file is imported, which may change
+        it."""
         roster = None
         try:
             contents = opening.current(self._paths, in_daemon=True) if is_own else read(self._paths)
@@ -112,7 +115,7 @@ class Admission:
         self.refresh()
 
     def use(self, model: Model | None) -> None:
-        """The prepared model whose names `refusal` is asked about."""
+        """From now on, the names given to `refusal` are those of this prepared model."""
         self._checksum = model.checksum if model else None
 
     def refusal(self, name: str, despite_suspension: bool = False) -> Denial | None:
@@ -134,11 +137,11 @@ class Admission:
 
     @property
     def residents(self) -> Mapping[str, Resident]:
-        """Of the model in use, by name."""
+        """The people of the model in use, by name."""
         return self._rules.residents.get(self._checksum or "", {})
 
     def id_of(self, checksum: str | None, name: str | None) -> str | None:
-        """For the log, which may be a model or two behind."""
+        """The id behind a name in a recent model. The log may lag a model or two behind."""
         return self._ids.get(checksum, {}).get(name or "")
 
     def id_in_use(self, name: str) -> str:
@@ -172,7 +175,7 @@ class Admission:
         self.refresh()
 
     def refresh(self) -> None:
-        """Read the rules again. Not on the frames' thread."""
+        """Read the rules again. Do not call this on the thread that handles frames."""
         self._read()
         self.on_refresh()
 
@@ -218,7 +221,7 @@ class Admission:
         return residents
 
     def _steady_time(self) -> float:
-        """Unix time, which does not follow a clock that leaps ahead."""
+        """Unix time, except that it does not follow a clock that jumps ahead."""
         if self._clock_offset is None:
             self._clock_offset = time.time() - time.monotonic()
         return min(time.time(), time.monotonic() + self._clock_offset)

@@ -1,4 +1,4 @@
-"""The household as the owner looks people up in it, by name."""
+"""Looking people up in the household, by name or id, for the owner."""
 
 import os
 from contextlib import suppress
@@ -20,7 +20,8 @@ from edgeface.store.opening import current, is_behind, preview
 
 
 class Directory:
-    """At one moment. With `other_model`, as it would be with that model in place of the door's."""
+    """The household at one moment. With `other_model`, it is shown as it would be if that model
+    replaced the door's."""
 
     def __init__(self, paths: Paths, other_model: Path | None = None) -> None:
         self._paths, self._draft = paths, None
@@ -42,8 +43,8 @@ class Directory:
         return sorted(map(self.describe, records), key=lambda person: not person.in_model)
 
     def find(self, name: str, former: bool = False) -> Record:
-        """By name or id. A typing slip must never look like a revocation,
-        so a near name is only suggested."""
+        """By name or id, and with `former` also by an earlier name. A similar name is only
+        suggested, so that a typing mistake never looks like a successful revocation."""
         household = self.household
         renamed = household.formerly_named(name)
         found = household.by_id.get(name) or household.named(name)
@@ -83,7 +84,7 @@ class Directory:
         return photos
 
     def store_if_new(self, record: Record, database: Database) -> None:
-        """Someone whom only the other model has is stored, outside the door's own model."""
+        """Store someone who is only in the other model, without adding them to the door's own."""
         if self._draft and record.id not in database.contents().household.by_id:
             database.add(merge(History.of(*record.changes), decisions.remove(record)))
             digests = [change.value["blob"] for change in record.all(ChangeKind.TEMPLATES)]

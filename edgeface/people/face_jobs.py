@@ -1,7 +1,8 @@
 """The jobs that change a person in the model: enrolling, removing a photo, renaming and erasing.
 
-A running daemon does them, as a Pi has no room for a second copy of Numba and the networks. So each
-is a request and a reply of plain data, whichever process does it.
+If a daemon is running it does them, because a Pi has no memory for a second copy of Numba and the
+networks. So each job takes a request and returns a reply, both of plain data that a socket can
+carry.
 """
 
 from __future__ import annotations
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
 def perform(
     request: Message, config: Config, camera: EnrolmentCamera, on_step: Callable[[Step], None]
 ) -> Message:
-    """The reply has `lines` to tell the owner."""
+    """Do the job. The reply's `lines` are what to tell the owner."""
     paths, kind = config.file.paths(), request["kind"]
     try:
         with running(
@@ -79,7 +80,7 @@ def _erase(draft: Draft, record: Record, request: Message) -> list[str]:
     from edgeface.recognition.templates import same_person
 
     household, faces = draft.household, draft.faces_of(record)
-    # The face may also be here under a name that a model has left out.
+    # The same face may also be stored under a name that a model has left out. Erase that too.
     records = [record] + [
         other
         for other in household.living
@@ -107,5 +108,5 @@ def _erase(draft: Draft, record: Record, request: Message) -> list[str]:
 
 
 def _log(draft: Draft, request: Message, what: str, record: Record, detail: str | None) -> None:
-    """Here, since the asking end may be gone by now."""
+    """The job writes the row itself, since the command that asked for it may have ended."""
     record_change(draft.paths.audit_log, request["by"], what, record.name, record.id, detail)

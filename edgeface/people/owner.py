@@ -1,7 +1,7 @@
 """Everything that an owner can see and do. The command line, the site and Home Assistant call it.
 
 Reading, revoking and scheduling load neither NumPy nor OpenCV. Each change leaves a row in the
-audit log, with its maker.
+audit log, which says who made it.
 """
 
 from __future__ import annotations
@@ -54,7 +54,7 @@ class Owner:
         self.paths = config.file.paths()
         self._daemon = DaemonClient(self.paths.socket)
         self.job_id = jobs.new_job_id()
-        """Of the job that it is running, or will run next."""
+        """The id of the job that this owner is running, or will run next."""
 
     @cached_property
     def config(self) -> Config:
@@ -67,7 +67,8 @@ class Owner:
         return self._daemon.status_if_running()
 
     def reach(self) -> str:
-        """Whether a door has taken up a change, since one made on a workstation guards nothing."""
+        """A sentence on whether a running door has the latest change. It warns someone who ran the
+        command on a workstation, where it has no effect on the door."""
         try:
             problem = self._daemon.status().rules_problem
         except NotRunningError:
@@ -85,7 +86,7 @@ class Owner:
         return suspension.ends_at(self.paths)
 
     def is_behind(self) -> bool:
-        """Whether the next call must first take in new files, which may load NumPy."""
+        """Whether the next call must first import new files, which may load NumPy."""
         return opening.is_behind(self.paths, read(self.paths))
 
     def people(self) -> list[Person]:
@@ -107,11 +108,11 @@ class Owner:
         return directory.describe(record) if record else None
 
     def similar_names(self, name: str) -> list[str]:
-        """Those that differ from this one only by accents or punctuation."""
+        """The names in the household that differ from this one only by accents or punctuation."""
         return near_names(name, (r.name for r in self._directory().household.living if r.is_listed))
 
     def confirmations(self, person: Person, wait: bool = False) -> dict[str, bool]:
-        """Whether each synced door is known to have all that restricts this person."""
+        """For each synced door, whether it has confirmed every restriction on this person."""
         deadline = time.monotonic() + CONFIRMATION_SECONDS
         while True:
             contents = read(self.paths)
@@ -149,7 +150,7 @@ class Owner:
         return visits.unseen_alarms(self.paths, self.names_in_log())
 
     def see_alarms(self, newest: int) -> None:
-        """Take this alarm, and all before it, off Home."""
+        """Mark this alarm and all earlier ones as seen, which takes them off the site's Home."""
         self.record(visits.ALARMS_SEEN, detail=str(self.visit(newest).id))
 
     def visits_csv(self, wanted: VisitFilter | None = None) -> Iterator[bytes]:
@@ -158,11 +159,11 @@ class Owner:
     # Access. None of this waits for a job.
 
     def revoke(self, name: str) -> Person:
-        """A former name will do, as they may have been renamed a moment ago."""
+        """A former name works too, as the person may have been renamed a moment ago."""
         return self._decide(name, "revoked", lambda _, record: decisions.revoke(record, self.by))
 
     def reinstate(self, name: str, only_by: str | None = None) -> Person:
-        """With `only_by`, NotYoursError unless every revocation was that one's."""
+        """With `only_by`, it raises NotYoursError if anyone else has revoked the person."""
         return self._decide(name, "reinstated", partial(decisions.reinstate, only_by=only_by))
 
     def schedule(self, name: str, schedule: Schedule, new: bool = False) -> Person:
@@ -188,15 +189,15 @@ class Owner:
     # Jobs. Each raises CancelledError if it is cancelled before it saves.
 
     def jobs(self) -> list[JobStatus]:
-        """Those that are running, whoever started them."""
+        """The jobs that are running, whoever started them."""
         return jobs.running_jobs(self.paths.state)
 
     def follow(self, job_id: str, cancel: bool = False) -> Iterator[JobStatus]:
-        """Its status at each step. The last one says how it ended."""
+        """The job's status at each step. The last status says how it ended."""
         return jobs.follow(self.paths.state, job_id, cancel)
 
     def cancel(self) -> None:
-        """This owner's own job, from another thread or a signal handler."""
+        """Cancel this owner's own job. Call it from another thread or a signal handler."""
         jobs.ask_to_cancel(self.paths.state, self.job_id)
 
     def enrol_photos(
@@ -209,9 +210,10 @@ class Owner:
         progress: Progress = silent,
         opened: Mapping[Path, IO[bytes]] | None = None,
     ) -> Enrolled:
-        """Like the other two, it raises RefusedFacesError if the faces will not do.
+        """Every way of enrolling raises RefusedFacesError if the faces cannot be used.
 
-        `opened` has the files, if this process can no longer open them itself.
+        `opened` gives the files already open, for a process that has given up the right to read
+        them.
         """
         from edgeface.enrolment.staging import staged
 
@@ -245,10 +247,10 @@ class Owner:
         return self.person(new)
 
     def erase(self, name: str, progress: Progress = silent) -> list[str]:
-        """Delete their templates and pictures, for good. Says what was done."""
+        """Delete their templates and pictures permanently. Returns lines for the owner."""
         directory = self._directory()
         record, others = directory.find(name), [*filter(None, [self._other_model])]
-        # If there is anything to wait for, they are shut out first.
+        # If the erasure may have to wait, revoke them first, so that they are out at once.
         if not record.erased and (others or self.jobs()):
             self._decide(name, None, lambda _, record: decisions.revoke(record, self.by))
         for job in self.jobs():
@@ -262,7 +264,7 @@ class Owner:
                 opening.activate(self.paths)
 
     def backup(self, file: IO[bytes], progress: Progress = silent) -> list[str]:
-        """Write the archive to an empty file that is open for reading too. Says what it holds."""
+        """`file` must be empty, and open for reading too. Returns what the archive holds."""
         from edgeface.moving.backup import write_backup
 
         with self.job("backup", progress) as job:
@@ -273,7 +275,7 @@ class Owner:
     def restore(
         self, file: IO[bytes], same_camera: bool, dry_run: bool = False, progress: Progress = silent
     ) -> list[str]:
-        """Merge a backup in, and say who then gets in. The caller restores the config."""
+        """Merge a backup in, and return lines on who then gets in. The config is left alone."""
         from edgeface.moving.archive import Archive
         from edgeface.moving.restoring import restore
 
@@ -286,7 +288,7 @@ class Owner:
 
     @contextmanager
     def job(self, kind: str, progress: Progress = silent) -> Iterator[Job]:
-        """For work that is done in this process."""
+        """Register work that this process does, so that it can be followed and cancelled."""
         try:
             with jobs.running(
                 self.paths.state, self.job_id, kind, None, self.by, lambda step: progress(*step)
@@ -327,7 +329,7 @@ class Owner:
     def record(
         self, what: str, person: Person | Record | None = None, detail: str | None = None
     ) -> None:
-        """A row in the audit log."""
+        """Write a row in the audit log."""
         name, person_id = (person.name, person.id) if person else (None, None)
         audit.record_change(self.paths.audit_log, self.by, what, name, person_id, detail)
 
@@ -343,7 +345,7 @@ class Owner:
 
     @cached_property
     def _other_model(self) -> Path | None:
-        """One that was given with --model, to this command or to the running daemon."""
+        """A model that was given with --model, to this command or to the running daemon."""
         running = self._status and self._status.model_checksum and self._status.model
         given = self._given.paths.model
         model = given if given != self.paths.model else Path(running or given)
@@ -362,6 +364,7 @@ class Owner:
         detail: str | None = None,
         new: bool = False,
     ) -> Person:
+        """Store a decision about one person at once. `what` is its reason in the audit log."""
         directory = self._directory()
         is_new = new and not directory.household.named(name)
         found = None if is_new else directory.find(name, former=what == "revoked")
@@ -410,7 +413,7 @@ class Owner:
         return Enrolled(done["name"], done["faces"], lines, verdicts(done["verdicts"]))
 
     def _run(self, kind: str, name: str, progress: Progress, request: Message) -> Message:
-        """One of `face_jobs`: in the daemon if there is one, and otherwise here."""
+        """Run one of `face_jobs`: in the daemon if there is one, and otherwise in this process."""
 
         def on_step(step: Step) -> None:
             progress(*step)

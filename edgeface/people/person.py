@@ -14,7 +14,7 @@ class Photo(NamedTuple):
     path: Path
 
     enrolled: bool
-    """The door knows the person by it. Any other photo only waits for `edgeface pull`."""
+    """True if the person's templates use it. Other photos are only kept for `edgeface pull`."""
 
     taken: datetime
 
@@ -28,10 +28,10 @@ class Person:
     in_model: bool = False
 
     rule: Rule = Rule()  # noqa: RUF009
-    """With the rules of `taken_for`."""
+    """Their own rule, combined with the rules of the people in `taken_for`."""
 
     taken_for: tuple[Record, ...] = ()
-    """Restricted people who may be this person. Left out for someone who is revoked anyway."""
+    """Restricted people who may be this same person. Empty if this person is revoked anyway."""
 
     door_photos: int = 0
     portrait: Path | None = None
@@ -40,7 +40,8 @@ class Person:
     """How many templates the door has learned from their visits."""
 
     revocations: frozenset[str] = frozenset()
-    """The ids of all that there have been, lifted or not, and of each change of face."""
+    """The ids of all their revocations, even undone ones, and of each replacement of their face. A
+    phone that is tied to them is signed out when a new id appears."""
 
     @property
     def bound_to(self) -> str | None:

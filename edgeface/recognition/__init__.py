@@ -1,1 +1,1 @@
-"""Who a face is, whether it is alive, and templates from faces. All of it runs on a Pi."""
+"""Recognising a face, checking that it is live, and making templates. It all runs on a Pi."""

@@ -1,7 +1,7 @@
-"""Which visits the door learns from, and the templates that they become.
+"""Which visits the door learns from, and the templates that it makes of them.
 
-The enrolment never changes, and anchors everything: only a face near it is learned, and
-`identity.MOST_LEARNED_GAIN` bounds what the learned templates can add to any score.
+Learning never changes the enrolled templates. Only a face that is close to them is learned, and
+`identity.MOST_LEARNED_GAIN` limits how much the learned templates can add to any score.
 """
 
 import math
@@ -17,12 +17,12 @@ from edgeface.recognition.cohort import CorrectedGallery, has_cohort
 from edgeface.recognition.identity import Identifier, Probe, mean_embedding, probes_of_last_face
 from edgeface.recognition.learning import LearnedFace
 
-# The verifier's cosines.
-MARGIN = 0.02  # over the threshold, which a visit must clear
-NEAR_ENROLMENT = 0.1  # under the threshold, which it must clear on the enrolment alone
-LEAD = 0.15  # over every other resident, so that relatives do not learn each other
-NOTHING_NEW = 0.93  # to a face that is kept already
-MOST_FACES = 24  # a person
+# MARGIN to NOTHING_NEW are cosines of the verifier.
+MARGIN = 0.02  # a visit must score this much over the threshold to be learned
+NEAR_ENROLMENT = 0.1  # on enrolled templates alone, it may be this far under the threshold
+LEAD = 0.15  # its lead over every other resident, so that relatives do not learn each other
+NOTHING_NEW = 0.93  # a visit this like a kept face adds nothing
+MOST_FACES = 24  # for each person
 LIFE_SECONDS = 180 * 24 * 3600.0  # two seasons
 _RENEW_SECONDS = LIFE_SECONDS / 6  # a kept face that is seen again is renewed this often at most
 
@@ -30,7 +30,7 @@ _RENEW_SECONDS = LIFE_SECONDS / 6  # a kept face that is seen again is renewed t
 def lesson(
     identifier: Identifier, person: str, probes: Sequence[Probe], now: float
 ) -> LearnedFace | None:
-    """What to keep of a visit that was granted on these probes, if anything."""
+    """The face to learn from a visit that was granted on these probes, or None."""
     assert identifier.model.verification
     probes = probes_of_last_face(probes)
     face = LearnedFace(
@@ -47,7 +47,7 @@ def with_lesson(kept: Sequence[LearnedFace], new: LearnedFace) -> list[LearnedFa
     if any(new.time - face.time < _RENEW_SECONDS for face in twins):
         return None
     faces = [*(face for face in kept if face.verifier @ new.verifier < NOTHING_NEW), new]
-    if len(faces) > MOST_FACES:  # the older of the two most alike goes
+    if len(faces) > MOST_FACES:  # drop the older of the two most alike
         vectors = np.array([face.verifier for face in faces])
         del faces[int(np.triu(vectors @ vectors.T, 1).max(axis=1).argmax())]
     return faces
@@ -56,7 +56,7 @@ def with_lesson(kept: Sequence[LearnedFace], new: LearnedFace) -> list[LearnedFa
 def still_valid(
     identifier: Identifier, person: str, faces: Sequence[LearnedFace], now: float
 ) -> list[LearnedFace]:
-    """Less those that aged out, or that the name's enrolment no longer resembles."""
+    """The faces that have not expired, and that still resemble this person's enrolment."""
     return [face for face in faces if _fits(identifier, person, face, now)][-MOST_FACES:]
 
 
@@ -68,7 +68,7 @@ def teach(identifier: Identifier, learned: Mapping[str, Sequence[LearnedFace]]) 
     faces = [face for name in model.names for face in learned.get(name, ())]
     verifier = lbp = None
     if faces:
-        # A stranger has more templates to be lucky against, so each must ask for more.
+        # More templates give a stranger more chances of a lucky match, so each scores less.
         growth = math.log1p(len(faces) / len(verification.templates.vectors))
         templates = _half_way([face.verifier for face in faces], owners, verification.templates)
         handicap = thresholds.scale_of(verification.verifier).tail * growth
@@ -81,7 +81,8 @@ def teach(identifier: Identifier, learned: Mapping[str, Sequence[LearnedFace]]) 
 
 
 def _half_way(vectors: list[Array], owners: Array, enrolled: Templates) -> Templates:
-    """As at enrolment: a single visit alone would match strangers in the same light."""
+    """Templates half-way between each visit and the person's enrolled mean. A single visit by
+    itself would match strangers in the same light."""
     units = unit_rows(enrolled.vectors)
     means = {owner: unit_rows(units[enrolled.owners == owner].sum(axis=0)) for owner in set(owners)}
     return Templates.of(np.array(vectors) + [means[owner] for owner in owners], owners)

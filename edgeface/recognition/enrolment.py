@@ -36,8 +36,8 @@ from edgeface.recognition.verdicts import (
 MIN_FACES = 3
 MAX_FACES_ON_DOOR = 300  # each holds a portrait in memory
 _FEW_FACES = 8
-_DARK = 45  # median grey level of the face
-_ONE_POSE = 10.0  # degrees between the outermost turns
+_DARK = 45  # a face with a lower median grey level is too dark
+_ONE_POSE = 10.0  # faces whose turns all lie within this many degrees show one pose
 
 
 @dataclass(frozen=True)
@@ -94,9 +94,11 @@ def enrol(
     one_burst: bool = False,
     progress: Progress = silent,
 ) -> Enrolment:
-    """Writes nothing. Someone in `model` gains the faces that match theirs, unless `replace`.
+    """Make a person's templates from their files, and write nothing.
 
-    With `one_burst` they are portraits of a face that the door followed, the largest in each.
+    If the person is in `model`, the faces that match theirs are added to their templates, unless
+    `replace` is set. `one_burst` says that the files are portraits of one face that the door
+    followed, so only the largest face in each is used.
     """
     bars = bars_for(reader.network)
     limit = MAX_FACES_ON_DOOR if reader.on_door else MAX_FACES
@@ -128,7 +130,7 @@ def enrol(
             split = [candidates[0], *split]
             unusable = [verdict for verdict in verdicts(usable) if not verdict.used]
             raise EnrolmentError(_split(name, split), unusable, split)
-    # Of three photos from different days LBP may doubt one; the other two will do.
+    # With just three photos from different days, LBP may leave one out. Two are then enough.
     doubted = not reader.network and len(usable) == MIN_FACES
     if len(kept) < (1 if known else MIN_FACES - doubted):
         raise EnrolmentError(too_few(name, len(kept), 1 if known else MIN_FACES), verdicts(kept))
@@ -151,7 +153,8 @@ def rebuild(
     model: Model,
     trained: PersonTemplates | None,
 ) -> PersonTemplates:
-    """From the portraits that a door has kept, and the templates that came without any."""
+    """Make a person's templates again, from the door's portraits of them and any `trained`
+    templates, whose photos the door does not have."""
     own, bars, kept = templates_of(model, name).deciding, bars_for(reader.network), []
     for photo in photos:
         # A portrait's margin may hold a neighbour's face.

@@ -25,12 +25,12 @@ from edgeface.vision.quality import flaw
 # Cosines.
 MIN_LEAD = 0.05  # over the next resident; names matter, as people have their own hours
 LUCK = 0.03  # the most that a track's best frame may add to the score that admits it
-ONE_FACE = 0.6  # between two verified frames; less, and their mean would be nobody's
-NEAR_MISS = 0.17  # under the threshold; most strangers are further
-MOST_LEARNED_GAIN = 0.15  # over the enrolment's own score, so that no face drifts far from it
-# Frames of one track.
-AVERAGED = 5  # verified ones
-LBP_AGREEING, LBP_RECENT = 3, 5  # without a verifier, so many of so many must pass
+ONE_FACE = 0.6  # two verified frames that are less alike may show two people
+NEAR_MISS = 0.17  # how far under the threshold a near miss may be; most strangers are further
+MOST_LEARNED_GAIN = 0.15  # the most that learned templates may add to a score
+# Numbers of frames in one track.
+AVERAGED = 5  # how many verified frames are averaged
+LBP_AGREEING, LBP_RECENT = 3, 5  # without a verifier, 3 of the last 5 frames must pass
 
 
 @dataclass(frozen=True)
@@ -40,14 +40,14 @@ class Verdict:
 
     nearest: str | None
     score: float | None
-    """Of the nearest person, from the stage that decides: the verifier, if the model has one."""
+    """The nearest person's score: from the verifier if the model has one, and otherwise LBP."""
 
     reason: str
     """`recognised`, `unknown`, `ambiguous`, `uncalibrated`, `blurry`, `small`, `no_face` or
     `no_score`; for a track, also `unconfirmed`."""
 
     scores: dict[str, float] = field(default_factory=dict)
-    """By stage."""
+    """The score of each stage, by its name."""
 
     condition: Condition | None = None
     """The view and light that matched, for a tensor model."""
@@ -61,7 +61,7 @@ class Verdict:
 
 
 class Sighting(NamedTuple):
-    """A face in one frame, as LBP sees it at a glance. It never opens anything."""
+    """A face in one frame, after a quick look by LBP. It is never enough to open the door."""
 
     face: Face
     signature: Array
@@ -81,7 +81,7 @@ class Probe(NamedTuple):
     first: Verdict
     verifier: Array | None = None
     discount: float = 0.0
-    """What its pose takes off LBP's scores."""
+    """What is subtracted from LBP's scores because the head is turned."""
 
 
 class Stage(NamedTuple):
@@ -103,7 +103,7 @@ class Stage(NamedTuple):
 
 
 class Identifier:
-    """Only its detector is tied to one thread at a time."""
+    """Threads may share it, but only one at a time may use its detector."""
 
     def __init__(self, model: Model, networks: Networks | None) -> None:
         self.model, self.networks = model, networks
@@ -119,7 +119,8 @@ class Identifier:
             self.verifier = Stage("verifier", model.names, gallery)
 
     def identify(self, picture: Image) -> Verdict:
-        """Of the largest face in a colour picture, or a cropped model's whole picture."""
+        """Identify the largest face in a colour picture. A cropped model takes the whole
+        picture."""
         if self.model.cropped:
             return _verdict(self._recognizer.match(to_grey(picture)), self.model.threshold, "lbp")
         faces = find_faces(picture, self.detector)
@@ -145,7 +146,7 @@ class Identifier:
         return probe._replace(verifier=unit_rows(vector))
 
     def decide(self, probes: Sequence[Probe], allowance: float = 0.0) -> Verdict:
-        """On the mean of the probes, which is as for a picture if there is one."""
+        """Decide on the mean of the probes. With one probe, this is the rule for a picture."""
         verification, first = self.model.verification, probes[-1].first
         if not verification or first.score is None:
             return first
@@ -178,20 +179,20 @@ class Identifier:
         return verdict
 
     def is_near_miss(self, verdict: Verdict, margin: float = NEAR_MISS) -> bool:
-        """Whether it could be its nearest resident, badly seen."""
+        """Whether this could be the nearest resident, seen in poor conditions."""
         verification = self.model.verification
         bar = verification.threshold if verification else self.model.threshold
         return bar is not None and verdict.score is not None and verdict.score >= bar - margin
 
 
 def probes_of_last_face(probes: Sequence[Probe]) -> list[Probe]:
-    """The latest probes in which the verifier sees the face of the last."""
+    """The recent probes that, by the verifier, show the same face as the last one."""
     last = mean_embedding(probes[-1:])
     return [probe for probe in probes[-AVERAGED:] if mean_embedding([probe]) @ last >= ONE_FACE]
 
 
 def mean_embedding(probes: Sequence[Probe]) -> Array:
-    """The verifier's."""
+    """The mean of the verifier's embeddings, at unit length."""
     return unit_rows(np.array([probe.verifier for probe in probes]).sum(axis=0))
 
 

@@ -1,4 +1,5 @@
-"""Which faces are independent evidence. A copy is none, and a burst or a clip counts once."""
+"""Which faces count as separate evidence. A copy does not count, and a burst or a clip counts
+once."""
 
 import re
 from collections import Counter
@@ -13,7 +14,7 @@ from edgeface.recognition.samples import LBP, Sample, embeddings_of
 from edgeface.vision.fingerprint import Kinship
 
 _BURST_GAP = timedelta(seconds=3)  # between two photos, by the camera's clock
-_CANDIDATES = 3  # of the earlier faces, the most alike are compared pixel by pixel
+_CANDIDATES = 3  # this many of the most alike earlier faces are compared pixel by pixel
 _WORTH_COMPARING = 0.5  # LBP's cosine; copies are above it, even with their highlights burnt out
 # The door's own photos of one enrolment, a visit's snapshots, and a phone's burst.
 _BURST_NAME = re.compile(
@@ -37,13 +38,13 @@ def bursts_of(files: Iterable[Path]) -> dict[Path, Hashable]:
 
 
 class FoundFaces:
-    """Faces without their copies, and the occasion on which each file was made."""
+    """The faces in a folder, sorted into originals and copies, and the occasion of each file."""
 
     def __init__(self, samples: Sequence[Sample], bursts: dict[Path, Hashable]) -> None:
         self.bursts = bursts
         self.originals: list[Sample] = []
         self.copies: dict[Sample, Sample] = {}
-        """Each with its original."""
+        """Maps each copy to its original."""
 
         self._merged: dict[Hashable, Hashable] = {}
         vectors, is_original = embeddings_of(samples, LBP), np.zeros(len(samples), bool)
@@ -54,7 +55,7 @@ class FoundFaces:
             is_original[number] = self._admit(sample, alike)
 
     def occasion(self, sample: Sample) -> Hashable:
-        """The same for files that are not independent of each other."""
+        """A label that is the same for all the files of one burst, clip or original photo."""
         label = self.bursts[sample.file]
         while label in self._merged:
             label = self._merged[label]
@@ -70,12 +71,14 @@ class FoundFaces:
         return [1 / sizes[pictures[sample.file, sample.frame]] for sample in samples]
 
     def _one_take(self, first: Sample, second: Sample) -> bool:
-        """Frames of a clip or of the door's camera. Not a burst by the clock: a copy is in that."""
+        """Whether both are frames of one clip or of one enrolment at the door. A shared EXIF time
+        does not count, because a copy shares that too."""
         burst = self.bursts[first.file]
         is_named = not isinstance(burst, Path) and burst == self.bursts[second.file]
         return is_named or first.file == second.file
 
     def _admit(self, sample: Sample, alike: list[Sample]) -> bool:
+        """Record the sample as an original or a copy. Returns True for an original."""
         for other in alike:
             assert sample.fingerprint and other.fingerprint
             kinship = sample.fingerprint.kinship(other.fingerprint, self._one_take(sample, other))

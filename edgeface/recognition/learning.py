@@ -33,7 +33,7 @@ def encode(faces: Sequence[LearnedFace], verifier_sha256: str) -> bytes:
 
 
 def decode(content: bytes, verifier_sha256: str | None = None) -> list[LearnedFace]:
-    """Nothing, if it came from another verifier or is damaged: the enrolment still stands."""
+    """Empty if the bytes are damaged or from another verifier. The enrolment still works then."""
     try:
         with np.load(io.BytesIO(content)) as stored:
             if stored["version"] != VERSION or verifier_sha256 not in (None, str(stored["sha256"])):

@@ -19,8 +19,8 @@ class Networks(NamedTuple):
 
 
 def load_networks(model: Model, model_folder: Path | None = None) -> Networks | None:
-    """None for an LBP-only model. One whose networks are missing or do not fit is refused now,
-    and not at the first face: there is no weaker rule to fall back on."""
+    """None for an LBP-only model. If a network is missing or does not fit, the model is refused now
+    and not at the first face. The door never falls back on a weaker rule."""
     if not (verification := model.verification):
         return None
     verifier = Verifier(locate(verification.verifier, model_folder))

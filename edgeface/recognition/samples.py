@@ -44,7 +44,7 @@ class Sample:
     yaw: float = 0.0
 
     embeddings: tuple[Array, ...] = ()
-    """At unit length: LBP's and then, if there is a verifier, that one's. None for a given crop."""
+    """LBP's embedding and then the verifier's, if any, at unit length. Empty for `--cropped`."""
 
     flaw: quality.Flaw | None = None
 
@@ -54,14 +54,14 @@ class Sample:
     """The face for people to look at: on a door a portrait to keep, elsewhere a thumbnail."""
 
     width: float = 0.0
-    """Of the face, in the picture's pixels."""
+    """The face's width, in the picture's pixels."""
 
 
 type Reader = Callable[[Path], list[Sample]]
 
 
 class FaceReader:
-    """Every face in a file. InputError if the file cannot be read."""
+    """Call it with a file to get every face in it. An unreadable file raises InputError."""
 
     def __init__(
         self,
@@ -106,7 +106,7 @@ class FaceReader:
 
 
 def reader_for(model: Model | None, model_folder: Path, progress: Progress = silent) -> FaceReader:
-    """For a door: one whose samples fit `model`, or with no model yet, the default networks."""
+    """A door's reader, whose samples fit `model`. With no model, it uses the default networks."""
     if model is None:
         return default_reader(progress, model_folder=model_folder)
     if not (verification := model.verification):
@@ -123,7 +123,8 @@ def default_reader(
     own_file: Path | None = None,
     model_folder: Path | None = None,
 ) -> FaceReader:
-    """Downloads what is missing. `model_folder` is a door's; `own_file` the user's verifier."""
+    """It downloads missing networks. `model_folder` is given on a door, and `own_file` is the file
+    of a verifier that the user chose."""
     folders, on_door = search_folders(model_folder), model_folder is not None
     paths = {each: find(each, folders) for each in (network, YUNET, MINIFASNET)}
     found = {each: path for each, path in paths.items() if path}
@@ -147,7 +148,7 @@ def read_cropped(file: Path) -> list[Sample]:
 
 def pictures_in(file: Path, *, grey: bool = False, on_door: bool = False) -> list[Image]:
     """A picture, or frames from all over a clip."""
-    # Only here: the daemon compares templates, and should not load Pillow for that.
+    # Imported only here, so that the daemon can compare templates without loading Pillow.
     from edgeface.vision.pictures import FACE_SEARCH_SIDE, is_clip, read_clip, read_picture
 
     if is_clip(file):
@@ -156,5 +157,5 @@ def pictures_in(file: Path, *, grey: bool = False, on_door: bool = False) -> lis
 
 
 def embeddings_of(samples: Iterable[Sample], stage: int = -1) -> Array:
-    """By default from the last stage, which is the more discerning."""
+    """By default they are those of the last stage, which tells people apart best."""
     return np.array([sample.embeddings[stage] for sample in samples])

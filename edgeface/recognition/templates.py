@@ -18,15 +18,18 @@ from edgeface.recognition.curation import Bars, bars_for
 from edgeface.recognition.prior import DOOR_LBP, prior_projection
 from edgeface.recognition.samples import LBP, VERIFIER, Sample, embeddings_of
 
-CLUSTERS = 10  # templates a person, besides the mean
-_SURELY_A_RESIDENT = 0.1  # over the bar for one person, for a face that was given as a stranger's
+CLUSTERS = 10  # templates for each person, besides the mean
+# A "stranger" who is this far over the cutoff for one person is a resident.
+_SURELY_A_RESIDENT = 0.1
 
 
 @dataclass(frozen=True, eq=False)
 class PersonTemplates:
-    """Unit rows: the person's mean, then the points half-way from it to each cluster of faces.
+    """Rows of unit length: the person's mean, then a point half-way from it to each cluster of
+    their faces.
 
-    The mean alone forgets a turned head; a single photo alone would match strangers who pose alike.
+    The mean alone would miss a turned head. A single photo alone would match strangers in the same
+    pose.
     """
 
     lbp: Array
@@ -39,7 +42,7 @@ class PersonTemplates:
 
     @property
     def kind(self) -> tuple[int, str | None]:
-        """LBP's size, and the verifier that can compare them."""
+        """The length of the LBP templates, and the verifier that made the others."""
         return self.lbp.shape[1], _family(self.network)
 
     def encode(self) -> bytes:
@@ -88,7 +91,7 @@ def templates_of(model: Model, name: str) -> PersonTemplates:
 
 class Likeness(NamedTuple):
     nearest: float
-    """Of any two of their templates."""
+    """The highest cosine between a template of one person and a template of the other."""
 
     of_means: float
     bars: Bars
@@ -96,7 +99,7 @@ class Likeness(NamedTuple):
 
 
 def likeness(one: PersonTemplates, other: PersonTemplates) -> Likeness:
-    """By their verifier if they share one, and otherwise by LBP."""
+    """Compare two people, by their verifier if they have the same one, and otherwise by LBP."""
     if by_verifier := bool(one.network) and _family(one.network) == _family(other.network):
         ours, theirs, bars = one.deciding, other.deciding, bars_for(one.network)
     else:
@@ -114,13 +117,13 @@ def same_face(one: PersonTemplates, other: PersonTemplates) -> bool:
 
 
 def same_person(one: PersonTemplates, other: PersonTemplates) -> bool:
-    """Stricter: too alike to be enrolled under two names."""
+    """Whether they are too alike to be enrolled under two names. Stricter than `same_face`."""
     found = likeness(one, other)
     return found.of_means >= found.bars.same
 
 
 def takes(model: Model) -> tuple[int, str | None]:
-    """The `kind` of templates that it needs. One with no verifier takes any verifier's."""
+    """The `kind` of templates that a model needs. An LBP-only model accepts any verifier's."""
     verification = model.verification
     return model.templates.vectors.shape[1], _family(
         verification.verifier if verification else None
@@ -128,7 +131,8 @@ def takes(model: Model) -> tuple[int, str | None]:
 
 
 def with_people(model: Model, people: Mapping[str, PersonTemplates | str]) -> Model:
-    """With just these people: each has new templates, or keeps those of a name in `model`."""
+    """The model with only these people. Each is given as new templates, or as the name in `model`
+    whose templates they keep."""
 
     def stack(old: Templates, is_lbp: bool) -> Templates:
         vectors, conditions = [], []
@@ -202,7 +206,8 @@ def _shipped_thresholds(model: Model) -> tuple[float, float]:
 
 
 def _stranger_bars(model: Model) -> tuple[float, float]:
-    """A model may lack the record, but a threshold above the shipped one was raised on purpose."""
+    """How far `--strangers` raised each threshold. An older model does not record that, but any
+    threshold above the shipped one was raised on purpose."""
     actual = model.threshold or 0, model.verification.threshold if model.verification else 0
     stages = zip(actual, _shipped_thresholds(model), model.stranger_bars, strict=True)
     lbp, verifier = (now if now > shipped + 1e-9 else bar for now, shipped, bar in stages)
@@ -210,7 +215,7 @@ def _stranger_bars(model: Model) -> tuple[float, float]:
 
 
 def _family(verifier: Network | None) -> str | None:
-    """The same for verifiers whose templates are interchangeable."""
+    """An id that is the same for verifiers whose templates are interchangeable."""
     if verifier is None:
         return None
     return SFACE.sha256 if verifier.sha256 == SFACE_FLOAT.sha256 else verifier.sha256
@@ -223,7 +228,7 @@ def _stacked(people: Sequence[Array]) -> Templates:
 
 def _condensed(embeddings: Array, earlier: Array | None = None) -> Array:
     if earlier is not None:
-        # Mirrored in a half-way point, the mean lands on that cluster's centre.
+        # Recover each cluster's centre, by reflecting the mean in the half-way point.
         mean, halfway = earlier[0], earlier[1:]
         centres = 2 * (halfway @ mean)[:, None] * halfway - mean
         embeddings = np.vstack([centres, embeddings])

@@ -14,7 +14,7 @@ class Scale(NamedTuple):
     """What one stage's cosines mean. docs/reference/accuracy.md says how each was chosen."""
 
     threshold: float
-    """For up to five residents."""
+    """The threshold for a household of up to five."""
 
     tail: float
     """Strangers' scores get e times rarer for each step of this size."""
@@ -31,7 +31,7 @@ _VERIFIERS = {
     SFACE.sha256: _SFACE,
     SFACE_FLOAT.sha256: _SFACE,
 }
-FLOOR_BELOW = 0.1  # how much lower the verifier's bar is when LBP is sure of the same person
+FLOOR_BELOW = 0.1  # how much lower the verifier's threshold is when LBP is sure too
 
 MIN_STRANGERS = 30  # faces, to calibrate a verifier that we do not know
 _MARGIN = 0.05  # over the best of the user's strangers
@@ -44,12 +44,13 @@ def is_known(verifier: Network) -> bool:
 
 
 def scale_of(verifier: Network) -> Scale:
-    """An unknown verifier starts from the strictest that we know."""
+    """An unknown verifier gets the strictest of the known scales."""
     return _VERIFIERS.get(verifier.sha256, _SFACE)
 
 
 def raised(threshold: float, stranger_scores: Array, *, known: bool = True) -> float:
-    """Never lower than `threshold`. `stranger_scores` is strangers' faces by residents."""
+    """A threshold above the strangers' scores, and never below `threshold`. `stranger_scores` has a
+    row for each stranger's face and a column for each resident."""
     if not stranger_scores.size:
         return threshold
     needed = stranger_scores.max() + _MARGIN

@@ -12,7 +12,7 @@ from edgeface.recognition.independence import FoundFaces
 from edgeface.recognition.samples import Reader, Sample
 from edgeface.vision.quality import Flaw
 
-MAX_FACES = 2000  # a person; more would only cost time
+MAX_FACES = 2000  # for each person; more would only cost time
 
 
 class FileOutcome(StrEnum):
@@ -70,7 +70,7 @@ class PersonSummary:
 def read_files(
     files: Sequence[Path], read: Reader, progress: Progress = silent, limit: int = MAX_FACES
 ) -> tuple[list[Sample], dict[Path, FileVerdict]]:
-    """Their faces, and a verdict on each file that gave none."""
+    """The faces in these files, and a verdict on each file that gave none."""
     found, skipped = list[Sample](), {}
     for done, file in enumerate(files):
         progress("Reading photos", done, len(files))

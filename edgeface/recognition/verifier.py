@@ -34,7 +34,8 @@ class Verifier:
         return self._run(network_input(patch))
 
     def embed_with_mirror(self, picture: Image, face: Face) -> Array:
-        """For enrolment, where there is time: it evens out which side was lit or turned."""
+        """Add the mirror image's embedding, which evens out which side was lit or turned. It takes
+        twice as long, so only enrolment uses it."""
         patch = network_input(aligned(picture, face))
         return self._run(patch) + self._run(cv2.flip(patch, 1))
 

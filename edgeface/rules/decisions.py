@@ -7,7 +7,7 @@ from edgeface.rules.history import Change, ChangeKind, History, merge
 from edgeface.rules.household import Household, Record
 from edgeface.rules.schedule import Schedule
 
-# Who decided, where it was not a phone or ssh.
+# Who made a decision, if it was not a phone or ssh.
 COMMAND_LINE = "command line"
 MQTT = "remote"
 
@@ -52,7 +52,7 @@ def remove(record: Record) -> History:
 
 
 def erase(household: Household, record: Record, by: str) -> History:
-    """The revocation keeps the name out of later models, until the owner lifts it."""
+    """It also revokes, which keeps the name out of later models until the owner undoes that."""
     erasure = History.of(*_for_each_id(record, ChangeKind.ERASURE))
     return merge(erasure, revoke(record, by), _keep_numbers(household, record))
 
@@ -69,8 +69,12 @@ def new_face(person: str, record: Record | None, source: str, delete_old: bool) 
 
 
 def remove_until_sync(record: Record) -> History:
-    """For a face that was replaced by someone else's. It is replaced from the start, so it holds
-    only on a door that hears of it over the broker, and until a sync brings the new face."""
+    """Shuts a person out of the other doors after their face was replaced by someone else's.
+
+    The removal is marked as replaced from the start, so it has no effect on this door. A door that
+    hears of it over the broker does not get that mark, and so obeys it until a sync brings both the
+    mark and the new face.
+    """
     removals = _for_each_id(record, ChangeKind.REMOVAL, until_sync=True)
     return History.of(*removals, replacing=removals)
 
@@ -92,6 +96,6 @@ def _for_each_id(record: Record, kind: ChangeKind, **value: Any) -> list[Change]
 
 
 def _keep_numbers(household: Household, leaving: Record) -> History:
-    """Or `Ana (2)` would turn into `Ana` when the first Ana gives up the name."""
+    """Store each numbered name, so that `Ana (2)` does not become `Ana` when the first leaves."""
     numbered = [r for r in household.living if r.name != r.given_name and r is not leaving]
     return merge(*(give_name(record, record.name, by_owner=True) for record in numbered))

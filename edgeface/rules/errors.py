@@ -1,5 +1,5 @@
-"""What can go wrong with a household. Each message is for a terminal; another interface can go
-by the type and the attributes."""
+"""What can go wrong with a household. Each message is worded for a terminal. Other interfaces can
+write their own from the error's type and attributes."""
 
 from pathlib import Path
 
@@ -26,7 +26,7 @@ class ErasedMeanwhileError(EdgefaceError):
 
 
 class NotYoursError(InputError):
-    """Access was taken away by someone else than the one who would give it back."""
+    """Someone tried to give back access that another party had taken away."""
 
 
 class BusyError(EdgefaceError):

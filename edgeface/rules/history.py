@@ -1,7 +1,8 @@
 """A household is the set of changes that its owner has made, on any door.
 
-A change is never edited. A later one replaces it, and can replace only what its door had seen. So
-two histories merge by union, and no clock is asked. `household.py` reads the outcome.
+A change is never edited. A later change replaces it, and can replace only changes that its own door
+had seen. So two histories are merged by taking their union, with no need for clocks. `household.py`
+works out what a history means.
 """
 
 import hashlib
@@ -14,7 +15,7 @@ from typing import Any, NamedTuple, Self
 
 
 class ChangeKind(StrEnum):
-    """docs/reference/backup.md lists the value of each."""
+    """docs/reference/backup.md lists the fields of each kind's value."""
 
     NAME = auto()
     SCHEDULE = auto()
@@ -40,12 +41,12 @@ class Change(NamedTuple):
 
     @classmethod
     def derived(cls, person: str, kind: ChangeKind, /, **value: Any) -> Self:
-        """With an id that any door would give it, so that finding it twice makes one change."""
+        """A change whose id comes from its contents, so that two doors make the very same one."""
         return cls(derived_id(person, kind, value), person, kind, value)
 
     @property
     def key(self) -> str:
-        """Within one person, changes with the same key are copies, and are replaced together."""
+        """Changes of one person that have the same key are copies, and are replaced together."""
         return self.value.get("file") or self.value.get("key") or self.id
 
 
@@ -62,7 +63,7 @@ class History:
 
 
 def merge(*histories: History) -> History:
-    """The one merge, for restore, sync and deploy. Order and repetition make no difference."""
+    """Restore, sync and deploy all merge by this. Order and repetition make no difference."""
     changes: dict[str, Change] = {}
     for history in histories:
         changes.update(history.changes)

@@ -46,7 +46,7 @@ class Hours:
 
     @classmethod
     def from_stored(cls, text: str) -> Self:
-        """The inverse of `str`. What is stored is on the 24-hour clock, and never in doubt."""
+        """The inverse of `str`. Stored hours use the 24-hour clock, so they are never ambiguous."""
         days, start, end = _read(text)
         return cls(days, start.minutes, end.minutes)
 
@@ -68,7 +68,7 @@ class Hours:
 
 class _Time(NamedTuple):
     minutes: int
-    """After midnight. Before noon, if it could be either."""
+    """Counted from midnight. A time that could be am or pm is taken as am."""
 
     has_suffix: bool
     could_be_pm: bool
@@ -89,13 +89,14 @@ def parse_hours(text: str) -> Hours:
     """Hours as people type them. Where they could mean two things, both are offered."""
     days, start, end = _read(text)
     first, last = start.minutes, end.minutes
-    # As in `1-5pm`: the time without am or pm is the nearest one.
+    # If only one end has am or pm, as in `1-5pm`, take the shorter of the two possible spans.
     if start.could_be_pm and end.has_suffix:
         first = (last - ((last - first) % NOON or NOON)) % MINUTES_A_DAY
     elif start.has_suffix and end.could_be_pm:
         last = (first + ((last - first) % NOON or NOON)) % MINUTES_A_DAY
     elif afternoon := _as_afternoon(start, end):
-        suffix = "am" if 10 * 60 <= last < NOON else ""  # there is no zero to put in front
+        # 10:00 and 11:00 cannot take a leading zero.
+        suffix = "am" if 10 * 60 <= last < NOON else ""
         raise InputError(
             f"{text!r} could mean two things. Write {'-'.join(map(_clock, afternoon))} for the "
             f"afternoon, or {_clock(first)}-{_clock(last)}{suffix} for the night."
@@ -139,12 +140,12 @@ def spell_date(day: date) -> str:
 
 
 def _as_afternoon(start: _Time, end: _Time) -> tuple[int, int] | None:
-    """The other thing that a span could mean, as `9-5` and `1:00-4:00` could."""
+    """The afternoon hours that a span such as `9-5` or `1:00-4:00` could also mean, if any."""
     if not end.could_be_pm or end.minutes >= NOON:
         return None
     later = end.minutes + NOON
     if end.minutes <= start.minutes < later:
-        # After a start on the 24-hour clock, an end of 10 or 11 is on it too.
+        # If the start is clearly on the 24-hour clock, an end of 10 or 11 is taken to be too.
         return (start.minutes, later) if start.minutes < 13 * 60 or later < 22 * 60 else None
     if start.could_be_pm and start.minutes + NOON < min(later, EVENING):
         return start.minutes + NOON, later

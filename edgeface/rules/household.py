@@ -1,7 +1,8 @@
-"""What a history says of each person now.
+"""What a history says about each person now.
 
-Where two changes had not seen each other, both are still standing, and the one that gives less
-access wins: any revocation, removal or erasure holds, and so does every schedule.
+A change is "standing" until another replaces it. If two doors made changes without seeing each
+other's, both stand, and the one that gives less access wins: every revocation, removal, erasure and
+schedule holds.
 """
 
 from collections import defaultdict
@@ -38,7 +39,7 @@ class Rule:
 
     @cached_property
     def schedule(self) -> Schedule:
-        """One to show and to edit. The door itself obeys each of `schedules`."""
+        """A single schedule to show and edit. The door itself obeys every one of `schedules`."""
         return strictest(self.schedules)
 
     def refusal_at(self, now: datetime) -> Denial | None:
@@ -51,12 +52,12 @@ class Rule:
 
 
 class Record:
-    """One person's changes."""
+    """One person's changes, and what they add up to."""
 
     def __init__(self, changes: list[Change], replaced: frozenset[str]) -> None:
         self.changes = changes
         self.ids = tuple(dict.fromkeys(change.person for change in changes))
-        """Several, if doors knew them apart before a sync. This door uses the first."""
+        """There are several if doors enrolled them separately. This door uses the first."""
 
         self.id = self.ids[0]
         gone = {change.key for change in changes if change.id in replaced}
@@ -66,7 +67,7 @@ class Record:
                 self._standing[change.kind].append(change)
         self.erased = bool(self._standing[ChangeKind.ERASURE])
         self.removed = bool(self._standing[ChangeKind.REMOVAL])
-        """A later model left them out."""
+        """True if a later model left them out."""
 
         names = self._standing[ChangeKind.NAME]
         self.former_names = {
@@ -75,18 +76,18 @@ class Record:
         newest = [c for c in names if name_key(c.value["name"]) not in self.former_names] or names
         self.given_name: str = newest[0].value["name"] if newest else ""
         self.name = self.given_name
-        """With a number, if someone else was given the same name on another door."""
+        """The given name, with a number added if another door gave someone else that name."""
 
     def all(self, kind: ChangeKind) -> list[Change]:
         return [change for change in self.changes if change.kind == kind]
 
     def standing(self, *kinds: ChangeKind) -> list[Change]:
-        """Those that nothing has replaced, in an order that is the same on every door."""
+        """The changes that nothing has replaced, in an order that is the same on every door."""
         return [change for kind in kinds for change in self._standing[kind]]
 
     @property
     def all_names(self) -> set[str]:
-        """As keys: the former ones too."""
+        """The `name_key` of their present name and of each former one."""
         return {name_key(change.value["name"]) for change in self.all(ChangeKind.NAME)}
 
     @cached_property
@@ -97,7 +98,7 @@ class Record:
 
     @cached_property
     def deleted_faces(self) -> set[str]:
-        """The ids of those whose templates and photos no door may keep."""
+        """The ids of the faces whose templates and photos no door may keep."""
         faces = self.all(ChangeKind.FACE)
         if self.erased:
             return {face.id for face in faces}
@@ -108,14 +109,15 @@ class Record:
 
     @cached_property
     def kept_faces(self) -> list[Change]:
-        """The present ones, and any that their name had before a model gave it to another."""
+        """Their present faces, and earlier ones that a model replaced without deleting them."""
         return [
             face for face in self.standing(ChangeKind.FACE) if face.id not in self.deleted_faces
         ]
 
     @cached_property
     def faces(self) -> list[Change]:
-        """The one to use first. There are several if two doors enrolled this person at once."""
+        """Their present faces, with the one to use first. There are several if two doors enrolled
+        this person without knowing of each other."""
         newest = max((face.value["generation"] for face in self.kept_faces), default=0)
         faces = [face for face in self.kept_faces if face.value["generation"] == newest]
         if len(faces) < 2:
@@ -135,7 +137,8 @@ class Record:
         return next((s for s in (AT_DOOR, AT_DOOR_BEFORE_IDS, IN_MODEL) if s in sources), None)
 
     def templates(self, faces: Iterable[Change]) -> list[Change]:
-        """Of these faces, the best first. Removing a photo wins over adding one elsewhere."""
+        """The templates of these faces, best first. If one door removed a photo while another added
+        one, the templates without the removed photo come first."""
         standing = sorted(
             self.standing(ChangeKind.TEMPLATES), key=lambda c: "without" not in c.value
         )
@@ -143,7 +146,7 @@ class Record:
 
     @cached_property
     def photos(self) -> dict[str, Change]:
-        """By file name."""
+        """Their photos, by file name."""
         if self.erased:
             return {}
         present = [face.id for face in self.faces[:1]]
@@ -167,6 +170,8 @@ class Household:
         self._records = [record for record in records if record.name]
         self.by_id = {each: record for record in self._records for each in record.ids}
         self.living = [record for record in self._records if not record.erased]
+        """Everyone who has not been erased."""
+
         self.erased = [record for record in self._records if record.erased]
         self._number_namesakes()
 
@@ -174,7 +179,7 @@ class Household:
         return iter(self._records)
 
     def named(self, name: str, among: Iterable[Record] | None = None) -> Record | None:
-        """The living person of that name, unless `among` says where to look."""
+        """The person with that name. Erased people are skipped, unless `among` includes them."""
         by_name = {record.name: record for record in (self.living if among is None else among)}
         return by_name.get(find_name(name, by_name) or "")
 
@@ -183,7 +188,8 @@ class Household:
         return found[0] if len(found) == 1 else None
 
     def bindings(self, record: Record) -> list[tuple[Change, Record]]:
-        """Those whose rule holds for `record` too, since this may be them under another name."""
+        """The people whose rule holds for `record` too, because `record` may be one of them under
+        another name. Each comes with the change that says so."""
         bindings = []
         for likeness in record.standing(ChangeKind.LIKENESS):
             other, face = self.by_id.get(likeness.value["to"]), likeness.value["face"]

@@ -68,7 +68,7 @@ class Schedule:
 
 
 def strictest(schedules: Sequence[Schedule]) -> Schedule:
-    """One schedule to show for several: the fewest hours, the latest start and the earliest end."""
+    """Combine schedules for display: the fewest hours, the latest start and the earliest end."""
     if len(schedules) < 2:
         return schedules[0] if schedules else Schedule()
     fewest = min(schedules, key=lambda schedule: len(_minutes(schedule)))
@@ -81,7 +81,7 @@ def strictest(schedules: Sequence[Schedule]) -> Schedule:
 
 
 def describe(schedules: Sequence[Schedule]) -> str:
-    """The times that all of them allow."""
+    """In words, the times that all of these schedules allow."""
     shown = strictest(schedules)
     if len(schedules) < 2 or all(
         _minutes(shown) <= _minutes(other) and (shown.first or not other.first)

@@ -1,7 +1,8 @@
-"""The files that are written from the database: the model, and a folder of photos for each person.
+"""The files that are written from the database: the model, and each person's folder of photos.
 
-They cannot change in its transaction. So that transaction lists the chores, each of which may be
-repeated, and whoever next opens the household finishes any that a kill cut short.
+Files cannot change inside a database transaction. So the transaction stores a list of "chores": the
+work on files that must follow it. Each chore is safe to repeat. If a process is killed before it
+has done them all, the next one to open the household does the rest.
 """
 
 from __future__ import annotations
@@ -34,11 +35,12 @@ log = logging.getLogger(__name__)
 CHECKSUM_DIGITS = 64
 
 type DeletedFaces = Mapping[str, list[PersonTemplates]]
-"""By person. They are only in memory by now, to find other copies by."""
+"""The templates that were just deleted, by person. They are kept in memory for a moment, so that
+other copies of those faces can be recognised and deleted too."""
 
 
 def checksum_of(model: Path) -> str | None:
-    """The one that the file ends in, unchecked. None if there is no file."""
+    """The checksum at the end of a model file, without verifying it. None if there is no file."""
     try:
         with model.open("rb") as file:
             file.seek(max(0, file.seek(0, os.SEEK_END) - CHECKSUM_DIGITS))
@@ -50,7 +52,7 @@ def checksum_of(model: Path) -> str | None:
 def folder_of(paths: Paths, record: Record) -> Path:
     with suppress(InputError):
         return paths.photos / check_name(record.name)
-    return paths.photos / record.id  # a model may hold any name
+    return paths.photos / record.id  # a name from a model may not be usable as a folder's name
 
 
 def restored_files(paths: Paths) -> Paths:
@@ -59,6 +61,7 @@ def restored_files(paths: Paths) -> Paths:
 
 
 def plan_chores(draft: Draft, model_file: str | None, faces: DeletedFaces) -> dict[str, Any]:
+    """The chores to store with this draft, including any that earlier saves left undone."""
     chores: dict[str, Any] = (draft.before.local.get("chores") or {}) | draft.chores
     chores["photos"] = True
     if draft.before.model or draft.roster():
@@ -73,7 +76,10 @@ def plan_chores(draft: Draft, model_file: str | None, faces: DeletedFaces) -> di
 def finish(
     paths: Paths, job: Job, faces: DeletedFaces | None = None, ready: Path | None = None
 ) -> list[str]:
-    """Under `opening.changing`. Says what failed. `ready` is the model's file, written already."""
+    """Do the stored chores, and return a message for each that failed.
+
+    Call it inside `opening.changing`. `ready` is the new model's file, if that is written already.
+    """
     contents, problems = read(paths), []
     chores = contents.local.get("chores") or {}
 
@@ -105,19 +111,20 @@ def finish(
     if left != chores:
         with suppress(OSError):
             sync_folder(paths.model.resolve().parent)
-        with suppress(EdgefaceError), transaction(paths) as database:  # or they are done again
+        # If this fails, the chores are simply done again.
+        with suppress(EdgefaceError), transaction(paths) as database:
             database.set_local(chores=left)
     return problems
 
 
 def delete_leftovers(paths: Paths) -> None:
-    """Delete what a kill left of a write."""
+    """Delete the half-written files that a killed process has left."""
     for folder in {paths.state, paths.model.resolve().parent, *paths.state.glob("[!.]*/")}:
         sweep_drafts(folder)
 
 
 def write_model(paths: Paths, contents: Contents, ready: Path | None = None) -> None:
-    """Through a link, or the link's target would keep what was there."""
+    """If the model's path is a link, its target is written, so that no old templates stay there."""
     target = paths.model.resolve()
     if not contents.model:
         remove(target)
@@ -133,7 +140,7 @@ def _write_model(
     paths: Paths, contents: Contents, chores: dict[str, Any], ready: Path | None
 ) -> None:
     present = checksum_of(paths.model)
-    # Any other file was copied in since, and waits to be imported.
+    # Any other file was copied into place after the save. It must stay, to be imported.
     if present != contents.model.get("checksum") and present in (None, *chores["model"].values()):
         if present and present == chores.get("keep_as_previous"):
             write_private(paths.previous_model, paths.model.read_bytes())
@@ -141,7 +148,7 @@ def _write_model(
 
 
 def _write_photos(paths: Paths, household: Household) -> None:
-    """Files that the door did not put there are left alone."""
+    """Make the photo folders match the database. Files that the door did not write are kept."""
     folders = {record: folder_of(paths, record) for record in household.living}
     wanted = {
         (folder, file): photo.value
@@ -158,10 +165,10 @@ def _write_photos(paths: Paths, household: Household) -> None:
             elif photo or (entry.name, size) in ours or (entry.name in names and not size):
                 Path(entry).unlink()
         with suppress(OSError):
-            folder.rmdir()  # if it is empty
+            folder.rmdir()  # this succeeds only if it is empty
     blobs = read_blobs(paths, [photo["blob"] for photo in wanted.values()])
     for ((folder, file), photo), (_, content) in zip(wanted.items(), blobs, strict=True):
-        if content is None:  # a sync or a restore may bring it
+        if content is None:  # a later sync or restore may bring a good copy
             log.error("The database's copy of %s is missing or damaged.", file)
             continue
         path = private_folder(folder) / file
@@ -171,6 +178,7 @@ def _write_photos(paths: Paths, household: Household) -> None:
 
 
 def move_in_restored(waiting: Paths, paths: Paths) -> None:
+    """Move a backup's suspension, settings and log from the `waiting` folder into place."""
     for file in (waiting.suspension, waiting.overrides):
         if file.exists():
             file.replace(paths.state / file.name)

@@ -1,7 +1,7 @@
-"""`household.sqlite`: the history, its templates and photos, and what is this door's alone.
+"""`household.sqlite`, which holds the history, templates and photos, and this door's own data.
 
-It is opened for each use, and has a rollback journal that is deleted at each commit. So it is one
-file, it can be read on a full disk, and what is deleted from it is overwritten with zeros.
+It is opened for each use, and has a rollback journal that is deleted at each commit. So it is
+always one file, it can be read on a full disk, and what is deleted is overwritten with zeros.
 """
 
 import json
@@ -33,20 +33,21 @@ TABLES = (
     "learned (person TEXT PRIMARY KEY, count INTEGER NOT NULL, content BLOB NOT NULL)",
     "local (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
 )
-MOST_REMEMBERED = 8  # databases whose history is kept in memory, until its revision changes
+MOST_REMEMBERED = 8  # how many databases' contents are cached in memory
 BLOBS_AT_ONCE = 50
-WAIT_SECONDS = 30.0  # for another writer, none of which takes more than a moment
+WAIT_SECONDS = 30.0  # how long to wait for another writer
 
 MARKER = b'{"version": 3, "moved_to": "household.sqlite"}'
-"""In `people.json`. An older release then opens for nobody, and a lost database is noticed."""
+"""What `people.json` holds once the database exists. An older release cannot read it, and so opens
+for nobody. It also shows that a missing database was lost, and not just never made."""
 
 
 class RosterEntry(NamedTuple):
-    """One name in a model."""
+    """Whom one name in a model stands for."""
 
     person: str
     templates: str
-    """Their digest."""
+    """The digest of their templates."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Contents:
     history: History = field(default_factory=History)
 
     local: dict[str, Any] = field(default_factory=dict)
-    """Empty until the household has been set up. docs/reference/people.md lists its tables."""
+    """This door's own data, which docs/reference/people.md lists. Empty before the first save."""
 
     @cached_property
     def household(self) -> Household:
@@ -64,11 +65,12 @@ class Contents:
 
     def with_local(self, local: dict[str, Any]) -> "Contents":
         changed = Contents(self.history, local)
-        vars(changed)["household"] = self.household  # which takes a while to work out
+        vars(changed)["household"] = self.household  # reused, as it takes a while to work out
         return changed
 
     @property
     def model(self) -> dict[str, Any]:
+        """What is stored about the model: `blob`, `checksum`, `takes`, `roster` and `networks`."""
         return self.local.get("model") or {}
 
     @property
@@ -84,11 +86,12 @@ class Contents:
 
     @cached_property
     def roster(self) -> dict[str, RosterEntry]:
+        """The people in the stored model, by name."""
         return {name: RosterEntry(*entry) for name, entry in self.model.get("roster", {}).items()}
 
 
 class Database:
-    """Within one transaction."""
+    """The database during one transaction."""
 
     def __init__(self, connection: sqlite3.Connection, path: Path) -> None:
         self.execute, self._path = connection.execute, path
@@ -107,11 +110,12 @@ class Database:
         }
         replaced = frozenset(each for [each] in self.execute("SELECT id FROM replaced"))
         contents = Contents(History(changes, replaced), local)
-        for record in contents.household:  # a damaged value fails here, and not at the door
+        for record in contents.household:  # a damaged value must fail now, not during a visit
             _ = record.own_rule, record.faces
         return self._remember(contents)
 
     def add(self, history: History) -> None:
+        """Store whatever part of this history is not stored yet."""
         before = self.contents()
         new = [c for c in history.changes.values() if c.id not in before.history.changes]
         replaced = history.replaced - before.history.replaced
@@ -160,7 +164,7 @@ _last_read: dict[Path, Contents] = {}
 
 @contextmanager
 def transaction(paths: Paths, writing: bool = True) -> Iterator[Database]:
-    """Keep it short: a revocation waits for it."""
+    """Keep each transaction short, because a revocation has to wait for it."""
     path = paths.database
     try:
         if writing and not os.path.lexists(path):
@@ -197,7 +201,7 @@ def transaction(paths: Paths, writing: bool = True) -> Iterator[Database]:
 
 
 def read(paths: Paths) -> Contents:
-    """The database as it is. `opening.current` first takes in what is new in the state folder."""
+    """The database as it is now. To import new files first, use `opening.current`."""
     was_set_up, contents = False, Contents()
     with suppress(OSError), paths.old_rules.open("rb") as file:
         was_set_up = file.read(len(MARKER) + 1) == MARKER
@@ -218,7 +222,10 @@ def read_blob(paths: Paths, digest: str) -> bytes:
 
 
 def read_blobs(paths: Paths, digests: Sequence[str]) -> Iterator[tuple[str, bytes | None]]:
-    """A few at a time, so that no writer waits. None for one that is missing or damaged."""
+    """Each digest with its content, or with None if that is missing or damaged.
+
+    They are read a few at a time, so that no writer has to wait long.
+    """
     for batch in batched(digests, BLOBS_AT_ONCE, strict=False):
         found: dict[str, bytes | None] = dict.fromkeys(batch)
         with transaction(paths, writing=False) as database:

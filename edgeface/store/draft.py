@@ -1,6 +1,6 @@
-"""A household that is being changed, in memory. `saving.py` stores one.
+"""A household that is being changed, in memory. `saving.py` stores it.
 
-NumPy and Numba load only when a face has to be looked at.
+NumPy and Numba are imported only when faces have to be compared.
 """
 
 from __future__ import annotations
@@ -25,15 +25,15 @@ if TYPE_CHECKING:
     from edgeface.recognition.templates import PersonTemplates
 
 type Blobs = dict[str, Callable[[], bytes]]
-"""How to get each template or photo, by its digest."""
+"""For each digest, a function that returns that template or photo."""
 
 
 class BaseOfModel(NamedTuple):
-    """The model whose projection, networks and thresholds the household is put into."""
+    """A model that supplies the projection, networks and thresholds for the household's own."""
 
     model: Model
     content: bytes = b""
-    """Its file, if it has one. While the people are the same, that is used as it is."""
+    """Its file's bytes, if it has a file. They are used unchanged if its people are the same."""
 
 
 def fits_model(templates: Change, takes: tuple[int, str | None]) -> bool:
@@ -77,7 +77,7 @@ class Draft:
 
     @property
     def wanted(self) -> tuple[int, str | None] | None:
-        """The size and the verifier of the templates that the model takes."""
+        """The size and the verifier that templates must have to go into the model."""
         if self.new_base:
             from edgeface.recognition.templates import takes
 
@@ -87,8 +87,11 @@ class Draft:
     def templates_change(
         self, person: str, face: str, templates: PersonTemplates, trained: str | bool | None
     ) -> Change:
-        """`trained` is the digest of the part that cannot be made again from photos, or True if
-        that is all of it."""
+        """A change that gives this face these templates.
+
+        Templates from `edgeface train` cannot be made again from the door's photos. `trained` is
+        the digest of that part of them, True if they are all trained, or None if none are.
+        """
         self._decoded[digest := self.put_blob(templates.encode())] = templates
         size, verifier = templates.kind
         value = {"face": face, "blob": digest, "size": size, "verifier": verifier}
@@ -104,7 +107,7 @@ class Draft:
         return self._decoded[digest]
 
     def templates(self, record: Record, faces: Iterable[Change] | None = None) -> list[Change]:
-        """Those that are at hand, and first the ones that the model takes."""
+        """The person's templates that this door has, with those that fit the model first."""
         available = [
             change
             for change in record.templates(record.faces if faces is None else faces)
@@ -113,11 +116,11 @@ class Draft:
         return sorted(available, key=lambda change: not self._fits(change))
 
     def in_use(self, record: Record) -> Change | None:
-        """The templates by which this door knows them, or would if they were not removed."""
+        """The templates that the model has for this person, or would have if they were in it."""
         return next(filter(self._fits, self.templates(record)), None)
 
     def faces_of(self, record: Record, faces: list[Change] | None = None) -> list[PersonTemplates]:
-        """To compare with others."""
+        """The person's templates, decoded so that they can be compared."""
         return [self.decode(change.value["blob"]) for change in self.templates(record, faces)]
 
     def roster(self) -> dict[str, RosterEntry]:
@@ -130,7 +133,7 @@ class Draft:
         }
 
     def remake(self, records: Iterable[Record]) -> None:
-        """Make templates from the photos of those who have only another verifier's."""
+        """Make new templates from the photos of anyone whose own do not fit the model."""
         made = []
         for record in records:
             if self.in_use(record) or (record.id, self.wanted) in self._tried or not self.wanted:
@@ -162,7 +165,7 @@ class Draft:
                 return None
             self.job.step(f"Reading the photos of {record.name}")
             made = enrol(record.name, files, reader_for(self.model, self.paths.model.parent))
-        # A portrait's margin may hold a friend.
+        # The margin of a portrait may show a friend, who must not get this person's key.
         is_them = any(same_face(made.templates, known) for known in self.faces_of(record))
         return made.templates if is_them else None
 

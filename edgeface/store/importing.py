@@ -1,6 +1,7 @@
-"""Taking in a model that was trained elsewhere, without losing anyone or bringing anyone back.
+"""Importing a model that was trained elsewhere, without losing anyone or bringing anyone back.
 
-A model has names and faces, but no ids. So it is turned into changes, which are then summary.
+A model has names and faces, but no ids. So each of its people is first matched with someone in the
+household, if possible. The differences then become changes, which are merged like any others.
 """
 
 from collections.abc import Callable
@@ -28,13 +29,13 @@ class ImportPlan:
     kept: list[str] = field(default_factory=list)
 
     renamed: dict[str, str] = field(default_factory=dict)
-    """The model's name for a face, by the door's."""
+    """The model's new name for a person, by the name that the door had for them."""
 
     untraced: list[str] = field(default_factory=list)
-    """Revoked people who may be among the added, as only LBP could have told."""
+    """Revoked people who may be among the added, because no verifier could compare their faces."""
 
     ids: dict[str, str] = field(default_factory=dict)
-    """Whom each of the model's names stands for. Those who are left out have none."""
+    """The person's id for each name in the model, except for names that are left out."""
 
     @property
     def losing_access(self) -> list[str]:
@@ -55,12 +56,13 @@ class ImportPlan:
 
 
 def import_model(draft: Draft, base: BaseOfModel, read_photos: bool = True) -> ImportPlan:
-    """Make it the draft's model. Without `read_photos`, no templates are made again for it."""
+    """Make this the draft's model. With `read_photos`, people who lack templates for it get them
+    from their photos."""
     return _Import(draft, base, read_photos).run()
 
 
 def first_id(name: str, templates: PersonTemplates) -> str:
-    """Doors that are given the same model give its people the same ids."""
+    """An id made from the name and templates, so that doors given one model agree on the ids."""
     return derived_id(name, sha256(templates.encode()))
 
 
@@ -71,13 +73,16 @@ def first_enrolment(
     source: str = IN_MODEL,
     trained: str | bool | None = True,
 ) -> list[Change]:
-    """A face and its templates, with ids that any door would give them."""
+    """The changes for a face and its templates, with ids that are the same on every door."""
     face = Change.derived(person, ChangeKind.FACE, generation=0, source=source, deletes=[])
     made = draft.templates_change(person, face.id, templates, trained)
     return [face, Change.derived(person, ChangeKind.TEMPLATES, **made.value)]
 
 
 class _Import:
+    """One import. `_names` and `_records` hold the people of the model and of the household who
+    have not been matched yet."""
+
     def __init__(self, draft: Draft, base: BaseOfModel, read_photos: bool) -> None:
         self._draft, self._plan, self._read_photos = draft, ImportPlan(), read_photos
         self._in_model = {entry.person for entry in draft.roster().values()}
@@ -92,7 +97,7 @@ class _Import:
         draft, plan = self._draft, self._plan
         for name, record in self._pair(self._is_named_and_alike):
             self._update(name, record)
-        if self._read_photos:  # so that those who are left can be compared by the new verifier
+        if self._read_photos:  # so that the new verifier can compare the unmatched people
             draft.remake(record for record in self._records if record.is_listed)
             self._records = [draft.household.by_id[record.id] for record in self._records]
         for is_same in (self._has_templates, self._is_same_person, self._had_name_and_is_alike):
@@ -134,7 +139,8 @@ class _Import:
         return name_key(name) in record.all_names and self._is_alike(name, record)
 
     def _was_deleted(self, name: str) -> bool:
-        """By its very templates, or by a name that the owner has not released."""
+        """Whether these exact templates were deleted, or the name is that of an erased person and
+        the owner has not released it."""
         return any(
             self._digests[name] in digests_of(record, record.deleted_faces)
             or (record.erased and name_key(name) in record.all_names)
@@ -151,7 +157,7 @@ class _Import:
         )
         if is_new:
             face = current.value["face"] if current else record.faces[0].id
-            # Templates that come back from an earlier model keep what is known of them.
+            # If these templates were here before, as in a rollback, keep their trained part.
             earlier = [c for c in record.all(ChangeKind.TEMPLATES) if c.value["blob"] == digest]
             trained = earlier[0].value["trained"] if earlier else True
             change = draft.templates_change(record.id, face, self._faces[name], trained)
@@ -173,7 +179,8 @@ class _Import:
             plan.updated.append(record.name)
 
     def _give_another_face(self, name: str, record: Record) -> None:
-        """Their rule stays with the name. The old face is kept, to know it under another."""
+        """The person keeps their rule. The old face is kept too, so that it can be recognised if a
+        later model brings it under another name."""
         face = decisions.new_face(record.id, record, IN_MODEL, delete_old=False)
         templates = self._draft.templates_change(record.id, face.id, self._faces[name], True)
         self._changes.append(
@@ -194,6 +201,7 @@ class _Import:
         self._plan.added.append(name)
 
     def _keep_or_remove(self, record: Record) -> None:
+        """For someone whom the new model lacks. Those who were enrolled at the door stay."""
         plan = self._plan
         if not record.is_resident:
             return
@@ -209,6 +217,7 @@ class _Import:
         (plan.replaced if is_displaced else plan.removed).append(record.name)
 
     def _bind_doubtful_names(self) -> None:
+        """Bind each added person to the rule of any absent person whom they may be."""
         draft, plan = self._draft, self._plan
         absent = [*self._records, *(r for r in draft.household.erased if r.own_rule.revoked_by)]
         bindings = [

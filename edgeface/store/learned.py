@@ -14,14 +14,14 @@ if TYPE_CHECKING:
 
 
 def read(paths: Paths, model: Model) -> dict[str, bytes]:
-    """By the model's names, as `recognition.learning` encodes them."""
+    """Each person's learned faces, as `recognition.learning` encodes them, by the model's names."""
     rows, contents = _column(paths, "content"), stored.read(paths)
     ids = {name: _id_of(contents, model, name) for name in model.names if rows}
     return {name: rows[person] for name, person in ids.items() if person in rows}
 
 
 def counts(paths: Paths) -> dict[str, int]:
-    """By id."""
+    """How many templates have been learned, by the person's id."""
     return _column(paths, "count")
 
 
@@ -29,7 +29,7 @@ def write(paths: Paths, model: Model, name: str, count: int, content: bytes) -> 
     with transaction(paths) as database:
         person = _id_of(contents := database.contents(), model, name)
         record = contents.household.by_id.get(person)
-        if not (record and record.erased):  # which may have come first
+        if not (record and record.erased):  # they may have been erased since the visit
             database.put_learned(person, count, content)
 
 
@@ -39,6 +39,7 @@ def forget(paths: Paths, people: Iterable[str]) -> None:
 
 
 def _id_of(contents: Contents, model: Model, name: str) -> str:
+    """The id behind a name in a model, which may be a model that is only being tried."""
     if contents.model.get("checksum") == model.checksum:
         return contents.roster[name].person
     from edgeface.control.channel import sha256

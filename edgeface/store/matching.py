@@ -1,5 +1,8 @@
-"""Who is who, when people arrive whom this door has under no id: in a model, or from a door or a
-backup that has never shared them. What is found is added to the history, so it is decided once."""
+"""Working out who is who, when people arrive whose ids this door has never seen.
+
+They come in a model, or from a door or a backup that has never been merged with this one. Each
+conclusion is added to the history, so it is reached only once.
+"""
 
 from __future__ import annotations
 
@@ -16,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def join(draft: Draft, history: History, predates_ids: bool = False) -> None:
-    """Merge another household into the draft. A version 1 backup `predates_ids`."""
+    """Merge another household into the draft. `predates_ids` is true for a version 1 backup."""
     ours, theirs = draft.household, Household(history)
     only_ours = [r for r in ours if theirs.by_id.keys().isdisjoint(r.ids)]
     only_theirs = [r for r in theirs if ours.by_id.keys().isdisjoint(r.ids)]
@@ -24,7 +27,8 @@ def join(draft: Draft, history: History, predates_ids: bool = False) -> None:
     draft.remake(record for record in draft.household.living if record.is_listed)
     if not (only_ours and only_theirs):
         return
-    # The living come first, as a name or a face may have been enrolled again after an erasure.
+    # People who are not erased are matched first, because a name or a face may have been enrolled
+    # again after an erasure.
     left, right = (
         sorted((draft.household.by_id[r.id] for r in side), key=lambda r: (r.erased, min(r.ids)))
         for side in (only_ours, only_theirs)
@@ -49,7 +53,7 @@ def join(draft: Draft, history: History, predates_ids: bool = False) -> None:
 def pair_off[A, B](
     left: list[A], right: list[B], is_pair: Callable[[A, B], object]
 ) -> Iterator[tuple[A, B]]:
-    """Takes each pair out of both lists."""
+    """Yields each pair that passes the test, and takes it out of both lists."""
     for one in list(left):
         if (other := next((each for each in right if is_pair(one, each)), None)) is not None:
             left.remove(one)
@@ -58,13 +62,17 @@ def pair_off[A, B](
 
 
 def digests_of(record: Record, faces: Iterable[str] | None = None) -> set[str]:
-    """Of all the templates that they have had. A digest outlasts an erasure, and holds no face."""
+    """The digests of all the templates that this person, or these faces of theirs, have had.
+
+    Digests remain after an erasure. No face can be recovered from one.
+    """
     changes = record.all(ChangeKind.TEMPLATES)
     return {c.value["blob"] for c in changes if faces is None or c.value["face"] in faces}
 
 
 def may_be(draft: Draft, record: Record, name: str, faces: list[PersonTemplates]) -> bool:
-    """Whether someone of a similar name could be this restricted person, though no face says so."""
+    """Whether a newcomer with a similar name could be this restricted person, although their faces
+    do not clearly match."""
     from edgeface.recognition.templates import likeness
 
     if not record.own_rule.restricts or near_key(name) not in map(near_key, record.all_names):
@@ -80,12 +88,15 @@ def may_be(draft: Draft, record: Record, name: str, faces: list[PersonTemplates]
 
 
 def bind(record: Record, to: Record) -> Change:
-    """`to`'s rule holds for `record` as well, until the owner says otherwise."""
+    """A change by which the rule of `to` holds for `record` as well, until the owner lifts it."""
     return Change.derived(min(record.ids), ChangeKind.LIKENESS, to=min(to.ids), face=None)
 
 
 def look_alikes(draft: Draft) -> list[Change]:
-    """Bonds to faces that the model lacks, which could get in as someone whom it has."""
+    """Bind people in the model to the rules of look-alikes who are not in it.
+
+    Otherwise a revoked person whom the model lacks could get in as their look-alike.
+    """
     from edgeface.recognition.templates import likeness, same_person
 
     household, roster = draft.household, draft.roster()
@@ -114,7 +125,7 @@ def look_alikes(draft: Draft) -> list[Change]:
 def _signs_of_one_person(
     draft: Draft, outdated: list[Record]
 ) -> list[Callable[[Record, Record], object]]:
-    """The signs that two records are of one person, the surest first."""
+    """Tests for whether two records are of one person, with the surest first."""
     from edgeface.recognition.templates import same_face, same_person
 
     def by_face(test: Callable[[PersonTemplates, PersonTemplates], bool], *two: Record) -> bool:
@@ -125,10 +136,10 @@ def _signs_of_one_person(
         return lambda one, other: test(one, other) or test(other, one)
 
     def is_from_before(one: Record, other: Record) -> bool:
-        """`one` was erased or given another face, and `other` is a copy from before that.
+        """Whether `other` is an old copy of `one`, who has since been erased or replaced.
 
-        This goes by name alone and deletes a face. So it holds only where one of the two comes
-        from a release in which a name was a person.
+        This goes by the name alone, and a match deletes a face. So it applies only if one of the
+        two comes from a release that identified people by name.
         """
         first_faces = [face for face in one.all(ChangeKind.FACE) if face.value["generation"] <= 0]
         if other.erased or other.source in (None, AT_DOOR) or not _is_namesake(one, other):
@@ -139,6 +150,7 @@ def _signs_of_one_person(
         return other in outdated and was_there and bool(one.deleted_faces)
 
     def awaits_face(one: Record, other: Record) -> bool:
+        """Whether `one` is a name with no face yet, and `other` brings a face for it."""
         if one.erased or other.erased or draft.templates(one) or not _has_same_name(one, other):
             return False
         return not (one.removed and other.source == AT_DOOR)

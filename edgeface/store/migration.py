@@ -1,7 +1,7 @@
-"""Reading the households of releases up to 0.2, in which a person was a name.
+"""Reading the households of releases up to 0.2, which identified each person by name.
 
-It serves for a state folder and for a version 1 backup. Every id is derived from what was stored,
-so a migration that is repeated, or made on two doors, gives the same ids.
+It reads both a state folder and a version 1 backup. Every id is derived from what was stored, so a
+migration that is repeated, or is made on two doors, gives the same ids.
 """
 
 import hashlib
@@ -43,7 +43,7 @@ class OldFile(NamedTuple):
 
 @dataclass
 class OldRule:
-    """An entry of people.json, of version 1 or 2."""
+    """An entry of people.json, of version 1 or 2. That file calls a revocation a "ban"."""
 
     name: str
     revoked: bool = False
@@ -63,7 +63,7 @@ class OldRule:
         self.key = name_key(self.name)
         self.schedule = Schedule.decode(self.hours, self.first, self.last)
         self.schedule_id = f"{self.schedule} at {float(self.scheduled_at)}"
-        if self.revoked is not False and not self.standing:  # by version 1, or by hand
+        if self.revoked is not False and not self.standing:  # revoked in version 1, or by hand
             seed = json.dumps([self.key, sorted(self.lifted)]).encode()
             self.bans.append({"id": hashlib.sha256(seed).hexdigest()[:12], "by": COMMAND_LINE})
         self.erasures = [ban["id"] for ban in self.bans if ban.get("erasure")]
@@ -79,7 +79,7 @@ class OldHousehold(NamedTuple):
     rules: dict[str, OldRule]
 
     ids: dict[str, str]
-    """By the name that the log and Home Assistant knew each person by."""
+    """Each person's id, by the name under which the log and Home Assistant knew them."""
 
 
 def migrate(draft: Draft) -> None:
@@ -100,7 +100,8 @@ def migrate(draft: Draft) -> None:
     old = read_household(draft, files, base, f"{paths.state}/")
     draft.add(old.history)
     _bind_as_before(draft, old)
-    # Any other name in the log was of someone who has left, and not of whoever has it next.
+    # Any other name in the log belonged to someone who has left. Their rows must not be shown as
+    # those of the next person with that name.
     keys = set(map(name_key, old.ids))
     with suppress(EdgefaceError):
         left = [name for name in names_in(paths.audit_log) if name_key(name) not in keys]
@@ -122,7 +123,8 @@ def migrate(draft: Draft) -> None:
 def read_household(
     draft: Draft, files: Mapping[str, OldFile], base: BaseOfModel | None, place: str = ""
 ) -> OldHousehold:
-    """Its templates and photos go to the draft. `place` is where the files are, for errors."""
+    """The templates and photos are put in the draft. `place` is the folder to name in error
+    messages, and is empty for a backup."""
     rules = _read_rules(files, place)
     folders: dict[str, dict[str, OldFile]] = defaultdict(dict)
     for member, file in files.items():
@@ -160,7 +162,8 @@ def read_household(
 
             faces.insert(0, templates_of(base.model, in_model[name]))
         photos = folders.get(rule.key, {})
-        is_removed = rule.origin.get("removed") and bool(place)  # an old backup's word is stale
+        # A backup's removal may be out of date.
+        is_removed = rule.origin.get("removed") and bool(place)
         if faces or photos or rule.bans or rule.schedule or is_removed:
             ids[name], person = _person(draft, name, rule, faces, photos, name in in_model, place)
             parts.append(person)
@@ -171,7 +174,7 @@ def read_household(
 
 
 def drop_old_files(paths: Paths) -> None:
-    """Once the database has all that they held."""
+    """Delete the old release's files. Call it once the database has all that they held."""
     restoring = Paths(paths.state / "restoring", paths.model)
     if restoring.audit_log.exists():
         merging.prepare(restoring.audit_log, paths.audit_log, None)
@@ -310,7 +313,8 @@ def _rule_changes(person: str, rule: OldRule) -> History:
 
 
 def _erased_person(rule: OldRule, erasure: str, rules: dict[str, OldRule]) -> History:
-    """A face that was erased or replaced. Each name that it had carries the same erasure."""
+    """The history of a face that was erased or replaced. The old file lists the same erasure under
+    each name that the person had."""
     person = derived_id(erasure)
     is_former = any(erasure in r.erasures and rule.key in r.formerly for r in rules.values())
     former = [
@@ -322,7 +326,8 @@ def _erased_person(rule: OldRule, erasure: str, rules: dict[str, OldRule]) -> Hi
 
 
 def _bind_as_before(draft: Draft, old: OldHousehold) -> None:
-    """A rule held for a like face or name, unless the owner had lifted it for that name."""
+    """The old release applied a rule to similar faces and names too, unless the owner had lifted it
+    for that name. This records those cases as changes."""
     if not draft.new_base:
         return
     household, roster = draft.household, draft.roster()
@@ -331,7 +336,7 @@ def _bind_as_before(draft: Draft, old: OldHousehold) -> None:
     bindings = look_alikes(draft)
     for other in (record for record in records.values() if record.name not in roster):
         for name, entry in roster.items():
-            # Someone who has an erased person's former name and is in the model is another.
+            # Someone in the model who has an erased person's former name is a different person.
             is_apart = name_key(name) in [*rule_of[other.id].apart_from, *other.former_names]
             is_near = near_key(name) in map(near_key, other.all_names) and not is_apart
             if is_near and may_be(draft, other, name, [draft.decode(entry.templates)]):
@@ -348,7 +353,7 @@ def _bind_as_before(draft: Draft, old: OldHousehold) -> None:
 
 
 def _peer(household: Household, bans: list[str]) -> dict[str, Any]:
-    """It has no key until the next sync."""
+    """The entry for a synced door. It has no key until the next sync."""
     changes = (change for record in household for change in record.all(ChangeKind.REVOCATION))
     return {"key": None, "serial": 0, "has": [c.id for c in changes if c.key in bans]}
 

@@ -1,7 +1,7 @@
-"""Opening the household: to read it, to decide about someone, or for a job that changes faces.
+"""Opening the household, either to read it or for a job that changes it.
 
-Each first takes in what is new in the state folder: an older release's files, a model that was
-copied into place, and chores that a kill cut short.
+Both first catch up with the state folder. They migrate an older release's files, import a model
+that was copied into place, and finish the chores (see `copies.py`) of a process that was killed.
 """
 
 from __future__ import annotations
@@ -34,12 +34,16 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-WAIT_SECONDS = 600.0  # for another job, which may be compiling or waiting for an answer
+WAIT_SECONDS = 600.0  # how long to wait for another job, which may be compiling
 POLL_SECONDS = 0.1
 
 
 def current(paths: Paths, in_daemon: bool = False) -> Contents:
-    """It waits for no job, unless that is the migration. On a full disk it gives what is stored."""
+    """The household, after catching up with the state folder.
+
+    If a job is running or the disk is full, it returns what is stored. It waits only for a
+    migration.
+    """
     contents = read(paths)
     if not is_behind(paths, contents):
         return contents
@@ -64,12 +68,12 @@ def is_behind(paths: Paths, contents: Contents) -> bool:
 
 
 def has_deletions_to_make(contents: Contents) -> bool:
-    """Another door has passed on an erasure or a removal, and the model still has that face."""
+    """Whether another door has passed on an erasure or a removal whose face is still here."""
     return not deletions_in(contents.household).keys() <= set(contents.local["tidied"])
 
 
 def set_up(paths: Paths) -> None:
-    """Before a change that is not a job: see that there is a database to make it in."""
+    """Make the database if there is none yet. Changes that are not jobs call this first."""
     if not read(paths).local:
         with _job_lock(paths, Job(), WAIT_SECONDS):
             _catch_up(paths, Job(), in_daemon=False)
@@ -85,8 +89,10 @@ def check_model_file(paths: Paths, contents: Contents) -> None:
 
 @contextmanager
 def keeping_in_step(paths: Paths, other_model: Path | None) -> Iterator[None]:
-    """Around a job on a door whose daemon was started with --model. A door that has no model of
-    its own takes that one, and from then on keeps both files alike."""
+    """Wraps a job on a door whose daemon was started with `--model other_model`.
+
+    A door with no model of its own adopts that one. After the job, both files are made the same.
+    """
     if other_model and not current(paths).model:
         write_private(
             private_folder(paths.model.parent) / paths.model.name, other_model.read_bytes()
@@ -104,9 +110,10 @@ def keeping_in_step(paths: Paths, other_model: Path | None) -> Iterator[None]:
 
 @contextmanager
 def changing(paths: Paths, job: Job) -> Iterator[Draft]:
-    """One job at a time. Revocations, schedules and suspensions do not wait for it.
+    """Gives a draft to change, to one job at a time. Revocations, schedules and suspensions do not
+    wait for it.
 
-    A running daemon has the outcome when this ends.
+    When this ends, a running daemon has been told of the result.
     """
     before = copies.checksum_of(paths.model), read(paths).local.get("revision")
     try:
@@ -114,7 +121,7 @@ def changing(paths: Paths, job: Job) -> Iterator[Draft]:
             _catch_up(paths, job, in_daemon=False)
             yield Draft(paths, read(paths), job)
     finally:
-        # Only now: the daemon may itself be waiting for the turn.
+        # Tell the daemon only after releasing the job lock, as it may be waiting for that lock.
         try:
             if copies.checksum_of(paths.model) != before[0]:
                 activate(paths)
@@ -125,12 +132,13 @@ def changing(paths: Paths, job: Job) -> Iterator[Draft]:
 
 
 def activate(paths: Paths) -> None:
+    """Have a running daemon load the model again."""
     with suppress(NotRunningError):
         DaemonClient(paths.socket).reload()
 
 
 def repair_model_file(paths: Paths, is_damaged: bool = False) -> None:
-    """Before the daemon reads the file: write it if that is still to do, or if it was lost."""
+    """Write the model's file if it is lost, damaged or out of date, before the daemon reads it."""
     contents = read(paths)
     is_lost = contents.model and (is_damaged or not paths.model.exists())
     if is_lost or "model" in contents.local.get("chores", ()):
@@ -141,8 +149,10 @@ def repair_model_file(paths: Paths, is_damaged: bool = False) -> None:
 
 
 def preview(paths: Paths, model: Model | None) -> tuple[Draft, dict[str, RosterEntry]]:
-    """The household as it would be with this model, and whom its names stand for. It writes
-    nothing, so it serves for a model that is only being tried, and on a full disk."""
+    """The household as it would be with this model, and whom the model's names stand for.
+
+    It writes nothing, so it works for a model that is only being tried, and on a full disk.
+    """
     from edgeface.store.importing import import_model
     from edgeface.store.migration import migrate
 
@@ -186,7 +196,7 @@ def _import_copy(draft: Draft, in_daemon: bool) -> None:
     content = artifact.read_file(draft.paths.model)
     model = artifact.decode_for_door(content, str(draft.paths.model))
     plan = import_model(draft, BaseOfModel(model, content))
-    if not draft.before.model:  # its model may have been damaged when the door was upgraded
+    if not draft.before.model:  # its model may have been unreadable during the migration
         taken = draft.before.local["old_names"]
         keys = set(map(name_key, taken))
         new = {name: person for name, person in plan.ids.items() if name_key(name) not in keys}
@@ -197,7 +207,7 @@ def _import_copy(draft: Draft, in_daemon: bool) -> None:
 
 @contextmanager
 def _job_lock(paths: Paths, job: Job, seconds: float) -> Iterator[None]:
-    """A lock on the state folder itself, which needs no room."""
+    """The lock is taken on the state folder itself, so it works on a full disk."""
     deadline = time.monotonic() + seconds
     with ExitStack() as held:
         while True:

@@ -1,4 +1,4 @@
-"""The doors that this one has been synced with: their keys, and the restrictions that each has."""
+"""The doors that this one has been synced with: their keys, and what each has confirmed."""
 
 import secrets
 from collections.abc import Iterable, Mapping
@@ -15,13 +15,13 @@ def new_key() -> str:
 
 
 def keys(contents: Contents) -> dict[str, str]:
-    """Public keys, by the door's name in `edgeface sync`."""
+    """The doors' public keys, by the name that each was given in `edgeface sync`."""
     doors = contents.local.get("peers", {})
     return {name: door["key"] for name, door in doors.items() if door["key"]}
 
 
 def confirmations(contents: Contents, person: str) -> dict[str, bool]:
-    """Empty if nothing restricts them."""
+    """For each door, whether it has every restriction on this person. Empty if there is none."""
     record = contents.household.by_id.get(person)
     if not (ids := {change.id for change in restrictions(record)} if record else set()):
         return {}
@@ -29,7 +29,8 @@ def confirmations(contents: Contents, person: str) -> dict[str, bool]:
 
 
 def remember(paths: Paths, doors: Mapping[str, tuple[str, int]], has: Iterable[str]) -> None:
-    """`doors` has each one's key, and the serial number that it has reached."""
+    """`doors` gives each door's key and latest serial number. `has` is the ids of the restrictions
+    that all of them have."""
     with transaction(paths) as database:
         new_keys = [key for key, _ in doors.values()]
         known = database.contents().local["peers"]

@@ -1,4 +1,4 @@
-"""Storing a draft: everything is prepared first, and then one short transaction decides."""
+"""Storing a draft. The slow work comes first, and then one short transaction makes the change."""
 
 from __future__ import annotations
 
@@ -24,12 +24,13 @@ from edgeface.store.matching import digests_of, look_alikes
 if TYPE_CHECKING:
     from edgeface.networks.catalogue import Network
 
-BATCH_BYTES = 4 << 20  # of photos in one transaction, between which a revocation can be saved
+BATCH_BYTES = 4 << 20  # of photos in one transaction; a revocation can be saved between two
 SPARE_BYTES = 1 << 20  # left free, so that a revocation still fits
 
 
 def save(draft: Draft, ask_daemon: bool = True) -> list[str]:
-    """Under `opening.changing`. Returns what could not be done to the copies afterwards.
+    """Call it inside `opening.changing`. Returns a message for each file that could not be updated
+    afterwards.
 
     With `ask_daemon`, a running daemon must first show that it can run the new model.
     """
@@ -59,7 +60,7 @@ def save(draft: Draft, ask_daemon: bool = True) -> list[str]:
         with ExitStack() as held:
             ready = None
             if model and content and model["checksum"] != file_before:
-                # Written now, so that there is room for it.
+                # Written before the transaction, so that a full disk is found in time.
                 ready = held.enter_context(draft_folder(paths.model.resolve().parent)) / "model"
                 write_private(ready, content)
             if content and ask_daemon:
@@ -82,13 +83,13 @@ def save(draft: Draft, ask_daemon: bool = True) -> list[str]:
     except OSError as error:
         raise NotSavedError(Path(error.filename or paths.state), error.strerror) from error
     finally:
-        for digest in staged:  # one at a time, as the journal needs room too
+        for digest in staged:  # the save failed; delete them singly, as the journal needs room too
             with suppress(EdgefaceError), transaction(paths) as database:
                 database.delete_blobs([digest])
 
 
 def deletions_in(household: Household) -> dict[str, str]:
-    """The changes after which a door has something to delete, each with its person."""
+    """The changes that require a door to delete something. Maps each change's id to its person."""
     return {
         change.id: record.id
         for record in household
@@ -100,7 +101,7 @@ def deletions_in(household: Household) -> dict[str, str]:
 def install_networks(
     paths: Paths, networks: Collection[Network], fetch: Callable[[Network], bytes] | None = None
 ) -> None:
-    """Beside the model, since the service may not be able to see a copy anywhere else."""
+    """Copy the networks next to the model, since the service may not be able to read elsewhere."""
     from edgeface.networks.files import locate
 
     for network in networks:
@@ -118,12 +119,13 @@ def install_networks(
             raise EdgefaceError(f"{network.file} is not the network that the model names.")
         # Named by hash: the model to roll back to may need another network of the same name.
         write_private(private_folder(paths.networks) / f"{network.sha256[:16]}.onnx", content)
-        if (namesake := paths.networks / network.file).exists():  # it would hide this one
+        # It would be found in place of the one just written.
+        if (namesake := paths.networks / network.file).exists():
             namesake.replace(paths.networks / f"{sha256(namesake.read_bytes())[:16]}.onnx")
 
 
 def _build_model(draft: Draft) -> tuple[dict[str, Any] | None, bytes]:
-    """What to store about the household's model, and its file if that is a new one."""
+    """What to store about the household's model, and the bytes of its file if that has changed."""
     roster, stored = draft.roster(), draft.before.model
     if not roster:
         return None, b""
@@ -165,7 +167,8 @@ def _try_on_daemon(paths: Paths, model: Path) -> None:
 
 
 def _store_blobs_early(draft: Draft, digests: set[str], staged: list[str]) -> None:
-    """Store blobs ahead of the changes that name them. Until then they count for nothing."""
+    """Store photos and templates before the changes that refer to them, and list them in `staged`.
+    Until those changes are stored, they have no effect."""
     batch: dict[str, bytes] = {}
     size = total = 0
     for done, digest in enumerate(sorted(digests), 1):

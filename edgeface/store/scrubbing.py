@@ -1,4 +1,4 @@
-"""After a face has been deleted from the database: deleting it from the door's other files."""
+"""Deleting a face from the door's other files, once it has been deleted from the database."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -30,7 +30,7 @@ from edgeface.store.database import Contents
 from edgeface.store.draft import Draft
 from edgeface.store.matching import digests_of
 
-PICTURES_A_VISIT = 3  # that are looked at, if they all show one face
+PICTURES_A_VISIT = 3  # how many are examined, if a visit's pictures all show one face
 
 
 def scrub(
@@ -40,9 +40,10 @@ def scrub(
     people: Mapping[str, float | None],
     faces: DeletedFaces,
 ) -> list[str]:
-    """`people` has the time at which each one's templates were deleted, if the door had any.
+    """Returns a message for each file that may still hold a face, and that no retry would mend.
 
-    Says what remains. Trying again would not help with that.
+    `people` gives the time at which each person's templates were deleted, or None if this door had
+    none.
     """
     household = contents.household
     records = [household.by_id[person] for person in people]
@@ -51,7 +52,7 @@ def scrub(
             sheet.unlink()
         for folder in list(paths.photos.glob("[!.]*/")):
             if name_key(folder.name) in record.all_names and not household.named(folder.name):
-                remove(folder)  # of a link, only the link: behind it may be the owner's own album
+                remove(folder)  # a link is removed but not followed: it may lead to an album
         if erased_at := people.get(record.id):
             _delete_unnamed_snapshots(paths, job, faces.get(record.id, []), erased_at)
         _delete_named_snapshots(paths, contents, record)
@@ -84,7 +85,8 @@ def _scrub_model(path: Path, draft: Draft, records: list[Record], faces: Deleted
             not model.unfit_for_door
             and any(same_person(face, known) for known in faces.get(record.id, ()))
         )
-        # The name may have passed to someone else, and the face may be a relative's.
+        # Keep it if it is a present resident's face. They may have been given the name since, or be
+        # a relative who looks alike.
         namesakes = (r for r in draft.household.living if name_key(name) in r.all_names)
         return is_theirs and not any(
             same_face(face, own) for other in namesakes for own in draft.faces_of(other)
@@ -116,8 +118,8 @@ def _delete_named_snapshots(paths: Paths, contents: Contents, record: Record) ->
 def _delete_unnamed_snapshots(
     paths: Paths, job: Job, faces: list[PersonTemplates], erased_at: float
 ) -> None:
-    """Those that may show them, as from before they were enrolled. If their face is no longer at
-    hand, as after a kill, that is all of them."""
+    """Delete the snapshots of unrecognised visits that may show this person, such as those from
+    before their enrolment. If the templates are gone, as after a kill, all of them are deleted."""
     snapshots = Snapshots(paths.snapshots)
     visits = snapshots.unnamed_visits(before=erased_at)
     with suppress(EdgefaceError):  # the verifier's file is missing
@@ -147,7 +149,7 @@ def _showing(face: PersonTemplates, visits: Iterable[str], paths: Paths, job: Jo
 
 
 def _is_a_model(path: Path) -> bool:
-    """And not a network."""
+    """Networks are `.onnx` files too, but have another producer."""
     with suppress(OSError), path.open("rb") as file:
         return artifact.PRODUCER.encode() in file.read(16)
     return False

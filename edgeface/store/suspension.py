@@ -17,11 +17,11 @@ from edgeface.rules.hours import spell_date
 VERSION = 2
 
 type _Ends = dict[str, float | None]
-"""For each one who has suspended it, the Unix time at which that ends, if it does."""
+"""For each party who has suspended face entry, the Unix time at which that ends, or None."""
 
 
 def suspended_by(paths: Paths) -> set[str]:
-    """Nobody, if it is not suspended."""
+    """Who has suspended face entry. Empty if it is not suspended."""
     return set(_read(paths))
 
 
@@ -37,7 +37,7 @@ def next_end(paths: Paths) -> float | None:
 
 
 def suspend(paths: Paths, by: str, until: date | None = None) -> None:
-    """`until` is a last day or a moment. It holds for earlier suspensions too."""
+    """`until` is a last day or an exact time. It applies to earlier suspensions too."""
     end = _end_of(until) if until else None
     with _file_lock(paths):
         ends = _read(paths) | {by: None}
@@ -79,7 +79,7 @@ def _read(paths: Paths) -> _Ends:
         stored = json.loads(paths.suspension.read_bytes())
         ends: _Ends = dict.fromkeys(map(str, stored["by"]))
         for by, end in stored.get("until", {}).items():
-            ends[by] = datetime.fromtimestamp(end).timestamp()  # which refuses what is no time
+            ends[by] = datetime.fromtimestamp(end).timestamp()  # raises if it is not a time
         return ends or {COMMAND_LINE: None}
     return {COMMAND_LINE: None}
 

@@ -10,7 +10,7 @@ from edgeface.networks.files import locate
 from edgeface.transfer.ssh import connect
 
 type AskOwner = Callable[[list[str]], bool]
-"""Asked with the names of those whom the model would shut out."""
+"""Given the names of those whom the model would shut out, returns whether to go ahead."""
 
 
 def send_model(

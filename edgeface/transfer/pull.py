@@ -56,7 +56,7 @@ def _receive_photo(channel: Channel, folder: Path) -> bool:
 
 
 def _inside(folder: Path, name: str) -> Path:
-    """A door hangs outdoors, so no name from it may lead out of the folder."""
+    """A door hangs outdoors and may have been tampered with, so its names are checked."""
     path = folder / check_name(name)
     if path.parent != folder:  # on Windows, a backslash or a drive letter
         raise InputError(f"{name!r} cannot name a file here. Rename it on the door.")

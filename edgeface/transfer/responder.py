@@ -118,7 +118,8 @@ class _Responder:
                     self._channel.send({"file": files[digest]}, read_blob(self._paths, digest))
 
     def _inventory(self) -> list[str]:
-        """What another door need not send. One that has a model keeps its kind of model."""
+        """The archive members that another door need not send. A door that has a model keeps its
+        kind of model, so it needs no other."""
         has_model = bool(opening.current(self._paths).model)
         have = list(map(archive.blob_member, stored_digests(self._paths)))
         if has_model:
@@ -163,5 +164,5 @@ class _Responder:
             self._channel.send({"say": line})
 
     def _nameless_file(self) -> IO[bytes]:
-        """On the state's disk, as /tmp may be in memory. A kill leaves nothing of it."""
+        """A temporary file on the state's disk, as /tmp may be in memory. A kill deletes it."""
         return tempfile.TemporaryFile(dir=private_folder(self._paths.state))

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from edgeface.control.channel import Channel, HungUpError
 from edgeface.errors import EdgefaceError, InputError
 
-# The one command line that deploy/edgeface.sudoers allows. Nothing of the user's is ever in it.
+# The only command line that deploy/edgeface.sudoers allows. It never holds text from the user.
 REMOTE_COMMAND = "sudo -n -u edgeface edgeface remote"
 OPTIONS = ("-T", "-o", "ConnectTimeout=15", "-o", "ServerAliveInterval=15")
 SSH_FAILED = 255

@@ -14,7 +14,8 @@ from edgeface.transfer.streams import receive_file, receive_pieces, send_pieces
 
 
 def sync_doors(doors: Sequence[str]) -> Iterator[str]:
-    """Yields what changed on each. The last gathers from all, and then gives to all."""
+    """Yields what changed on each door. Each door passes its household to the next, and the last
+    one then passes the result back to all the others."""
     if len(set(doors)) < max(2, len(doors)):
         raise InputError("Name two or more doors, each once: `edgeface sync pi@front pi@back`.")
     for door in doors:
@@ -22,7 +23,7 @@ def sync_doors(doors: Sequence[str]) -> Iterator[str]:
     problems = []
     with ExitStack() as connections:
         channels = {}
-        for door in doors:  # all must answer, in this release's words, before any is changed
+        for door in doors:  # every door must answer, and run this release, before any is changed
             with _naming_door(door, "Nothing has changed."):
                 channels[door] = connections.enter_context(connect(door))
         for giver, taker in [*pairwise(doors), *((doors[-1], door) for door in doors[:-1])]:
@@ -62,7 +63,7 @@ def fetch_backup(door: str, file: IO[bytes]) -> list[str]:
         channel.send({"command": "backup"})
         receive_file(channel, file)
         said = [message["say"] for message, _ in channel.answers()]
-    Archive(file)  # refused now, and not on the day that it is needed
+    Archive(file)  # check it now, and not on the day when it is needed
     return said
 
 
@@ -85,12 +86,12 @@ def _pass_on(channels: dict[str, Channel], giver: str, taker: str) -> Message:
 
 
 class _DoorError(EdgefaceError):
-    """One that names its door."""
+    """An error whose message already says which door failed."""
 
 
 @contextmanager
 def _naming_door(door: str, state: str = "The sync is not complete.") -> Iterator[None]:
-    """Every door has the same paths, so its own message does not say which one failed."""
+    """Add the door's name to an error, since every door has the same paths in its messages."""
     try:
         yield
     except _DoorError:
