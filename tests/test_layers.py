@@ -20,6 +20,7 @@ LAYERS = [
     {"model", "cameras", "locks", "voice"},
     {"vision"},
     {"recognition", "audit", "rules"},
+    {"notify"},
     {"store", "training", "api"},
     {"enrolment", "moving"},
     {"people"},

@@ -39,6 +39,9 @@ class Recorder(Listener):
     ) -> None:
         self._id_of = id_of
         self.problem: str | None = None
+        self.on_row: Callable[[Row], None] = lambda row: None
+        """Called with each row before it is written, so even if the disk is full."""
+
         self._path, self.settings = paths.audit_log, settings
         self._snapshots = Snapshots(paths.snapshots)
         self._unwritten: deque[Row] = deque(maxlen=UNWRITTEN_ROWS)
@@ -105,6 +108,7 @@ class Recorder(Listener):
                 resembled_id=self._id_of(report.model, event.resembled),
             )
         )
+        self.on_row(self._unwritten[-1])
 
     def _keep_pictures(self, report: Report) -> str | None:
         if not report.pictures:

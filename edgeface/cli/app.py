@@ -14,6 +14,7 @@ COMMANDS = {
     "people": ["people", "photos", "rename", "erase", "jobs", "unlearn", "confirm_scene"],
     "access": ["schedule", "revoke", "suspend"],
     "web": ["pair", "web"],
+    "notify": ["notify"],
     "status": ["status"],
     "log": ["log"],
     "backup": ["backup", "restore"],

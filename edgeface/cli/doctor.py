@@ -17,7 +17,7 @@ def doctor(
         Path, typer.Option(metavar="FILE", help="Where to save the JPEG for aiming the camera.")
     ] = Path("edgeface-aim.jpg"),
 ) -> None:
-    """Check the camera, lamp, lock, prompts, boot, clock, model and speed. Never unlocks."""
+    """Check the camera, lamp, lock, prompts, notifications and more. Never unlocks."""
     from edgeface.config.settings import load_config
     from edgeface.provision.aiming import aiming_picture
     from edgeface.provision.checks import Checkup

@@ -47,6 +47,7 @@ def _describe(state: Status) -> dict[str, str | None]:
         "People": state.rules_problem,
         "Audit log": state.log_problem,
         "MQTT": state.mqtt,
+        "Notify": state.notify_problem,
         "Prompts": None
         if state.can_prompt
         else "unseen: there is no working speaker, no indicator and no MQTT",

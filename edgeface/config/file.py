@@ -70,6 +70,15 @@ class Paths:
         return self.state / "overrides.json"
 
     @property
+    def phones(self) -> Path:
+        return self.state / "web" / "phones.json"
+
+    @property
+    def notify(self) -> Path:
+        """A folder. It holds secrets, so no backup or sync takes it."""
+        return self.state / "notify"
+
+    @property
     def relock_debt(self) -> Path:
         """Exists from before a smart lock is unlocked until it is locked again."""
         return self.state / "relock-owed"

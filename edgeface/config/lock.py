@@ -2,21 +2,16 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from edgeface.config.table import Table
+from edgeface.config.table import OneOrMany, Table
 from edgeface.config.wiring import PanelPins, Relay
 from edgeface.errors import InputError
-
-
-def _one_or_many(words: Any) -> Any:
-    return tuple(words) if isinstance(words, list) else (words,) if type(words) is str else words
-
 
 Pin = Annotated[int, Field(ge=0)]
 Topic = Annotated[str, Field(pattern=r"^[^+#\x00-\x1f]+$", max_length=1000)]
 Payload = Annotated[str, Field(min_length=1, max_length=1000)]
-Words = Annotated[tuple[Payload, ...], BeforeValidator(_one_or_many)]
+Words = Annotated[tuple[Payload, ...], OneOrMany]
 
 MOTOR_HOLD_SECONDS = 15  # a motor takes seconds, and then somebody has to hear it and push
 MQTT_LOCK_KEYS = {"topic", "unlock_payload", "lock_payload", "state_topic", "contact_topic"}

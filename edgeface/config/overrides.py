@@ -71,6 +71,9 @@ def overridable(settings: "Settings") -> dict[str, str]:
         "mirrored": "camera",
         **dict.fromkeys(type(settings.recognition).model_fields, "recognition"),
         **dict.fromkeys(type(settings.audit).model_fields, "audit"),
+        # Never the URLs: this file goes into backups.
+        **dict.fromkeys(("occasions", "arrivals", "pictures"), "notify"),
+        **dict.fromkeys(("quiet_from", "quiet_until"), "notify"),
     }
 
 

@@ -9,6 +9,7 @@ from pydantic import Field, ValidationError, model_validator
 from edgeface.config.camera import CameraSettings
 from edgeface.config.file import ConfigFile, Paths, read_config_file
 from edgeface.config.lock import MQTT_LOCK_KEYS, LockSettings, Pin
+from edgeface.config.notify import NotifySettings
 from edgeface.config.overrides import changed, overridable, overridden, write_overrides
 from edgeface.config.recognition import RecognitionSettings
 from edgeface.config.speaker import SpeakerSettings
@@ -76,6 +77,7 @@ class Settings(Table):
     speaker: SpeakerSettings | None = None
     audit: AuditSettings = AuditSettings()
     mqtt: MqttSettings | None = None
+    notify: NotifySettings = NotifySettings()
     web: WebSettings = WebSettings()
 
     @model_validator(mode="after")
@@ -119,7 +121,7 @@ class Config:
         return replace(self, settings=overridden(_check(self.file), self.paths))
 
     def override(self, **values: Any) -> "Config":
-        """Save `region`, or keys of [recognition] or [audit]. A running daemon soon follows."""
+        """Save settings that `overridable` lists. A running daemon soon follows."""
         if fixed := values.keys() - overridable(self.settings):
             raise InputError(f"{min(fixed)} can be changed only in the config.")
         try:

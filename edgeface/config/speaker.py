@@ -1,10 +1,10 @@
 """The `[speaker]` table of the config."""
 
-import re
 from datetime import datetime, time
 
 from pydantic import ValidationInfo, field_validator
 
+from edgeface.config.daily_hours import TimeOfDay, is_between
 from edgeface.config.table import Table
 
 
@@ -12,8 +12,8 @@ class SpeakerSettings(Table):
     device: str = "default"
     volume: int = 100
     night_volume: int | None = None
-    night_from: time = time(22)
-    night_until: time = time(7)
+    night_from: TimeOfDay = time(22)
+    night_until: TimeOfDay = time(7)
 
     clips: str | None = None
     """The folder of the owner's own recordings."""
@@ -38,19 +38,9 @@ class SpeakerSettings(Table):
         """The context, if there is one, is the `ConfigFile` that the table was read from."""
         return str(info.context.resolve(folder)) if folder and info.context else folder
 
-    @field_validator("night_from", "night_until", mode="before")
-    @classmethod
-    def _read_time(cls, value: object) -> time:
-        if isinstance(value, time):
-            return value
-        if match := re.fullmatch(r"([01]?[0-9]|2[0-3]|24(?=:00)):([0-5][0-9])", str(value)):
-            return time(int(match[1]) % 24, int(match[2]))
-        raise ValueError('must be a time on the 24-hour clock, in quotes, such as "22:30"')
-
     def volume_now(self) -> int:
         return self.volume_at(datetime.now().time())
 
     def volume_at(self, now: time) -> int:
-        start, end = self.night_from, self.night_until
-        is_night = start <= now < end if start <= end else not end <= now < start
+        is_night = is_between(now, self.night_from, self.night_until)
         return self.night_volume if is_night and self.night_volume is not None else self.volume

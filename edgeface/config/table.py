@@ -3,17 +3,27 @@
 from difflib import get_close_matches
 from typing import Any, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 
 class Table(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
 
 
+def _as_tuple(value: Any) -> Any:
+    return tuple(value) if isinstance(value, list) else (value,) if type(value) is str else value
+
+
+OneOrMany = BeforeValidator(_as_tuple)
+"""For a key that takes a list of texts, or one text alone."""
+
 # Where pydantic's own words would not say what to write.
 EXPECTED = {
     "camera.size": "[width, height], two even numbers from 64 to 4096, such as [640, 480]",
     "camera.region": "[left, top, right, bottom], four numbers from 0 to 1, such as [0, 0, 0.5, 1]",
+    "notify.urls": 'a list of at most 10 addresses in quotes, such as ["ntfy://my-secret-topic"]',
+    "notify.name": "one line of text in quotes, of at most 100 characters",
+    "notify.arrivals": 'a list of names in quotes, such as ["Ana"]',
     "mqtt.host": "the broker's name or address in quotes, with no mqtt:// in front",
     **dict.fromkeys(
         ("lock.topic", "lock.state_topic", "lock.contact_topic"),

@@ -70,6 +70,7 @@ class Status:
     people: tuple[str, ...] = ()
     rules_problem: str | None = None
     log_problem: str | None = None
+    notify_problem: str | None = None
     mqtt: str | None = None
     """`connected`, `connecting` or what is wrong; None without MQTT."""
 

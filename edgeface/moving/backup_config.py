@@ -43,6 +43,8 @@ def without_secrets(tables: dict[str, Any]) -> tuple[str, list[str]]:
             f"The password in the camera's URL was taken out, which leaves {public}. On a new "
             "door, put the whole URL in the config as camera.source."
         )
+    if tables.get("notify", {}).pop("urls", None):
+        notes.append("notify.urls was taken out. On a new door, set up notifications again.")
     for key in PAYLOADS:
         if key in lock and not BARE_COMMAND.fullmatch(str(lock[key])):
             del lock[key]

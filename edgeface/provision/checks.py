@@ -21,6 +21,8 @@ from edgeface.locks.direct import CONNECT_SECONDS, SWITCH_SECONDS
 from edgeface.locks.fittings import open_lamp, open_panel
 from edgeface.networks.catalogue import DEFAULTS
 from edgeface.networks.files import find, search_folders
+from edgeface.notify.sending import describe_failures, send_test
+from edgeface.notify.services import all_services
 from edgeface.provision import boot, machine
 from edgeface.provision.findings import Finding, NotOkError, Verdict, run_check, skipped
 from edgeface.service.serve import choose_sources
@@ -64,6 +66,7 @@ class Checkup:
 
     def findings(self) -> Iterator[Finding]:
         lock = self._settings.lock
+        may_notify = self._settings.notify.urls or self._config.paths.notify.exists()
         checks: dict[str, Callable[[], str]] = {
             "service": self._check_service,
             "camera": self._check_camera,
@@ -72,6 +75,7 @@ class Checkup:
             **({"lock": self._check_smart_lock} if lock.is_smart else {"pin": self._check_pin}),
             **({"speaker": self._check_speaker} if self._settings.speaker else {}),
             "prompts": self._check_prompts,
+            **({"notify": self._check_notifications} if may_notify else {}),
             "boot": lambda: machine.check_boot(self._root, lock, self._chip_label),
             "watchdog": lambda: machine.check_watchdog(self._root),
             "clock": lambda: machine.check_clock(self._settings.trust_clock),
@@ -238,6 +242,19 @@ class Checkup:
             "over MQTT": self._settings.mqtt,
         }
         return ", ".join(way for way, is_fitted in ways.items() if is_fitted)
+
+    def _check_notifications(self) -> str:
+        if not (services := all_services(self._config)):
+            raise skipped("none are set up; `edgeface notify` says how")
+        if failures := describe_failures(send_test(self._config, services)):
+            raise NotOkError(failures, "Check the network and that address.", Verdict.WARN)
+        if self._settings.notify.pictures and not self._settings.audit.snapshots:
+            raise NotOkError(
+                "Messages have no pictures, because snapshots are off.",
+                "Set audit.snapshots = true.",
+                Verdict.WARN,
+            )
+        return f"sent a test to {', '.join(service.label for service in services)}"
 
     def _check_model(self) -> str:
         path, daemon = self._config.paths.model, self._daemon

@@ -15,6 +15,7 @@ from edgeface.door.daemon import Daemon
 from edgeface.enrolment.camera import EnrolmentCamera
 from edgeface.errors import InputError
 from edgeface.events import Cause
+from edgeface.notify.notifier import Notifier
 from edgeface.people import face_jobs
 from edgeface.people.admission import Admission
 from edgeface.service.live_view import LiveView
@@ -35,10 +36,11 @@ class Requests:
         admission: Admission,
         recorder: Recorder,
         bridge: "Bridge | None",
+        notifier: Notifier | None = None,
     ) -> None:
         self._daemon, self._admission = daemon, admission
         self._recorder, self._bridge = recorder, bridge
-        self._config = config
+        self._config, self._notifier = config, notifier
         self._view = LiveView(daemon)
         self._unlocker = PhoneUnlocker(daemon, admission, config.settings.web.allow_unlock)
 
@@ -101,6 +103,7 @@ class Requests:
             suspended_until=f"{end:%Y-%m-%d %H:%M}" if end else None,
             rules_problem=self._admission.problem(),
             log_problem=self._recorder.problem,
+            notify_problem=self._notifier.problem if self._notifier else None,
             config_digest=self._config.file.digest(),
             mqtt=self._bridge.state if self._bridge else None,
         )

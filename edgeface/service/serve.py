@@ -12,6 +12,7 @@ from edgeface.audit.reports import Listener, Outbox, Report
 from edgeface.cameras.feed import open_feed
 from edgeface.cameras.source import Source, is_file, parse_source
 from edgeface.common.heap import share_one_heap
+from edgeface.common.text import printable
 from edgeface.config.file import Paths
 from edgeface.config.settings import NO_WAY_TO_PROMPT, PROMPT_REMEDY, Config
 from edgeface.control.client import RULES_VALID_SECONDS
@@ -21,8 +22,10 @@ from edgeface.door.drivers import Drivers
 from edgeface.door.health import notify
 from edgeface.errors import EdgefaceError, InputError
 from edgeface.locks.fittings import open_fittings
+from edgeface.notify.notifier import Notifier
 from edgeface.people.admission import Admission
 from edgeface.service.requests import Requests
+from edgeface.store.database import read
 
 if TYPE_CHECKING:
     from edgeface.home_assistant.bridge import Bridge
@@ -74,11 +77,16 @@ def serve(
 
             listeners["other doors"] = Relay(config, admission)
         admission.refresh()
+        notifier = None
+        if in_charge and not only_files:  # before the log's outbox, so that it is closed after it
+            notifier = _make_notifier(config, sources[-1], simulate, admission)
+            recorder.on_row = held.enter_context(closing(notifier)).hear
+            notifier.start()
         for name, listener in listeners.items():
             if listener:
                 outbox = held.enter_context(closing(Outbox(name, listener, patient=not live)))
                 daemon.listeners.append(outbox.put)
-        requests = Requests(config, daemon, admission, recorder, bridge)
+        requests = Requests(config, daemon, admission, recorder, bridge, notifier)
         if in_charge and _open_socket(paths, requests, held):
             admission.valid_seconds = RULES_VALID_SECONDS
         signal.signal(signal.SIGTERM, lambda *_: daemon.stop())
@@ -174,6 +182,18 @@ def _claim_device_id(config: Config, simulate: bool, held: ExitStack) -> str:
     from edgeface.config.broker import claim_device_id  # only MQTT needs paho
 
     return claim_device_id(config, simulate, held)
+
+
+def _make_notifier(
+    config: Config, camera: Source, simulate: bool, admission: Admission
+) -> Notifier:
+    return Notifier(
+        config,
+        printable(camera.name),
+        simulate,
+        read_household=lambda: read(config.file.paths()).household,
+        names_in_model=lambda: {each.id: name for name, each in admission.residents.items()},
+    )
 
 
 def _make_bridge(

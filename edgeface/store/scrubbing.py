@@ -14,6 +14,7 @@ from edgeface.control.jobs import Job
 from edgeface.errors import EdgefaceError, InputError
 from edgeface.model import artifact
 from edgeface.model.model import Model
+from edgeface.notify.backlog import forget_erased
 from edgeface.recognition.curation import bars_for
 from edgeface.recognition.samples import reader_for
 from edgeface.recognition.templates import (
@@ -56,6 +57,7 @@ def scrub(
         if erased_at := people.get(record.id):
             _delete_unnamed_snapshots(paths, job, faces.get(record.id, []), erased_at)
         _delete_named_snapshots(paths, contents, record)
+        forget_erased(paths, record.ids)
     models = [paths.previous_model, *filter(_is_a_model, paths.state.glob("*.onnx"))]
     models += map(Path, contents.local["chores"].get("other_models", ()))
     if checksum_of(paths.model) == contents.model.get("checksum"):

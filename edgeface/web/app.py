@@ -15,6 +15,7 @@ from edgeface.web.pages import (
     enrolling,
     home,
     jobs,
+    notifications,
     pairing,
     people,
     trust,
@@ -59,7 +60,18 @@ def make_app(site: Site) -> Flask:
     app.register_error_handler(HTTPException, _refusal)
     for kind in (EdgefaceError, OSError):
         app.register_error_handler(kind, _failure)
-    for part in (home, unlocking, people, enrolling, jobs, visits, door, pairing, trust):
+    for part in (
+        home,
+        unlocking,
+        people,
+        enrolling,
+        jobs,
+        visits,
+        door,
+        notifications,
+        pairing,
+        trust,
+    ):
         app.register_blueprint(part.pages)
     for template in app.jinja_env.list_templates():  # so that no page is slow the first time
         app.jinja_env.get_template(template)

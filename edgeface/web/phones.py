@@ -84,7 +84,7 @@ def web_folder(paths: Paths) -> Path:
 class Phones:
     def __init__(self, owner: Owner) -> None:
         self._owner = owner
-        self._file = owner.config.paths.state / "web" / "phones.json"
+        self._file = owner.config.paths.phones
 
     def all(self) -> list[Phone]:
         """With those whose stay has ended, which would work again if it were extended."""

@@ -26,6 +26,7 @@ CHECKS = {
     "pin": ("Lock", "The door may be unable to work the lock."),
     "lock": ("Lock", "The door cannot be sure that it reaches the lock."),
     "prompts": ("Guiding visitors", "The door may be unable to tell a visitor what to do."),
+    "notify": ("Notifications", "A test message did not arrive, or is not as you chose."),
     "boot": ("After a power cut", "The lock may not stay shut while the door starts."),
     "watchdog": ("Restarting by itself", "The door may not restart if it hangs."),
     "clock": ("Clock", "The door may not know the time. Check that it is on the network."),
@@ -70,6 +71,8 @@ def troubles(status: Status) -> list[Trouble]:
         found.append(Trouble("The latest faces were not loaded", status.model_problem))
     if status.log_problem:
         found.append(Trouble("Visits are not being recorded", status.log_problem, False))
+    if status.notify_problem:
+        found.append(Trouble("Notifications are not being sent", status.notify_problem, False))
     if status.mqtt not in (None, "connected"):
         remedy = f"{_sentence(f'MQTT: {status.mqtt}')} Check that the broker is running."
         found.append(Trouble("Home Assistant is out of reach", remedy, False))

@@ -34,6 +34,7 @@ def test_the_example_shows_every_key_and_the_true_defaults(load):
             "camera",
             "lock",
             "web",
+            "notify",
             "kind",
         ):
             assert getattr(owner, name) == getattr(default, name)
