@@ -14,7 +14,7 @@ from edgeface.notify.services import Service
 from edgeface.notify.wording import TEST, OutgoingMessage, link_to, title
 
 LONGEST_SECONDS = 45.0  # for one process, in which a small Pi must also load Apprise
-POLL_SECONDS = 0.2
+POLL_SECONDS = 0.05
 TESTED = "tested"  # a file that is touched after a test arrives, so that the daemon retries at once
 
 
@@ -35,8 +35,7 @@ def send(
         for service, messages in batches.items()
     ]
     try:
-        printed = _run_sender(json.dumps(request).encode(), stop or threading.Event())
-        unfinished = "it did not answer in time"
+        printed, unfinished = _run_sender(json.dumps(request).encode(), stop or threading.Event())
     except OSError as error:
         printed, unfinished = b"", f"the door could not start its sender ({error.strerror})"
     attempts: dict[Service, list[Attempt]] = {service: [] for service in batches}
@@ -70,7 +69,8 @@ def describe_failures(tests: Mapping[Service, Attempt]) -> str:
     )
 
 
-def _run_sender(request: bytes, stop: threading.Event) -> bytes:
+def _run_sender(request: bytes, stop: threading.Event) -> tuple[bytes, str]:
+    """Returns what it printed, and the reason to give for any message that it did not finish."""
     deadline = time.monotonic() + LONGEST_SECONDS
     with subprocess.Popen(
         [sys.executable, "-P", "-m", "edgeface.notify.sender"],
@@ -78,11 +78,11 @@ def _run_sender(request: bytes, stop: threading.Event) -> bytes:
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,  # a traceback could quote a URL
     ) as sender:
-        unsent: bytes | None = request
-        while not stop.is_set() and time.monotonic() < deadline:
-            try:
-                return sender.communicate(unsent, POLL_SECONDS)[0]
-            except subprocess.TimeoutExpired:
-                unsent = None
-        sender.kill()
-        return sender.communicate()[0]
+        assert sender.stdin and sender.stdout
+        with sender.stdin:
+            sender.stdin.write(request)
+        while sender.poll() is None:
+            if stop.wait(POLL_SECONDS) or time.monotonic() > deadline:
+                sender.kill()
+                return sender.stdout.read(), "it did not answer in time"
+        return sender.stdout.read(), "the door's sender stopped, perhaps for lack of memory"
