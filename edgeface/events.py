@@ -171,3 +171,6 @@ class Event:
 
     has_left: bool = False
     """The visit was over by the time of this event, so there is nobody to tell."""
+
+    will_retry: bool = False
+    """A refusal after a failed challenge, when the visitor is about to get another."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from random import Random
 
 from edgeface.door.challenge import SIGNALLED, SPOKEN, SPOKEN_TURNS, Challenge, Outcome
@@ -90,8 +91,10 @@ class Prompter:
             self._failed.note_answer(visit.challenged, t)
             visit.answered = seen.track, t
         elif visit.doubt:
-            events = self._fail(visit, outcome, t)
-            events = visit.deny(t, Denial.NOT_LIVE) + events
+            pause = self._fail(visit, outcome, t)
+            will_retry = not pause and visit.challenges_failed < CHALLENGES_A_VISIT
+            refusal = visit.deny(t, Denial.NOT_LIVE)
+            events = [replace(each, will_retry=will_retry) for each in refusal] + pause
         return outcome, events + self._note_turns(challenge, t)
 
     def call_back(self, t: float) -> list[Event]:

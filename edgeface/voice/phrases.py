@@ -77,6 +77,8 @@ def phrase_for(event: Event, is_enrolling: bool = False) -> str | None:
     match event.event, event.reason:
         case Kind.PROMPT, prompt:
             return f"enrol_{prompt}" if is_enrolling and prompt in CHALLENGE else prompt
+        case Kind.DENIED, _ if event.will_retry:
+            return "one_moment"
         case Kind.DENIED, reason:
             return (_FOR_A_KNOWN_PERSON if event.person else _FOR_ANYONE).get(reason, "refused")
         case Kind.PAUSED, Cause.CHALLENGES_FAILED:

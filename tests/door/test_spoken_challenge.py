@@ -18,6 +18,7 @@ from edgeface.door.failed_challenges import (
 from edgeface.door.prompter import CHALLENGES_A_VISIT
 from edgeface.door.visit import Doubt
 from edgeface.people.admission import Admission
+from edgeface.voice.phrases import phrase_for
 from rig.playback import Playback
 from tests.door.stories import FPS, PITCHES, YAWS, Door, face
 from tests.door.test_pipeline import FRONT, standing
@@ -53,6 +54,12 @@ def test_someone_whose_nod_is_not_seen_is_asked_for_twice_as_many_turns(monkeypa
     door = Door(seed=seed, speaks=True).obey(ADA).obey(ADA)
     assert door.decisions == ["not_live", "Ada"]
     assert len(asked(door)[1:]) == 2 * SPOKEN.moves[1] and set(asked(door)[1:]) == set(YAWS)
+
+
+def test_a_failed_challenge_is_not_spoken_as_a_refusal_while_another_follows():
+    door = Door(speaks=True).seconds(30, ADA)
+    said = [phrase_for(event) for event in door.of_kind("denied", "paused")]
+    assert said[:2] == ["one_moment", "paused"] and "refused" not in said
 
 
 def test_a_head_that_is_still_turned_gets_time_to_come_back():
