@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from edgeface.cameras.source import Source
-from edgeface.config.settings import Settings
+from edgeface.config.schema import Settings
 from edgeface.door.daemon import Daemon
 from edgeface.door.drivers import Drivers
 from edgeface.events import Event

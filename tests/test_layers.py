@@ -2,6 +2,7 @@
 
 import ast
 import re
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -57,3 +58,12 @@ def test_every_part_imports_only_from_below():
 def test_tests_and_benchmarks_do_not_import_each_other(own, other):
     for file in (PACKAGE.parent / own).rglob("*.py"):
         assert not re.search(rf"(?m)^ *(from|import) {other}\b", file.read_text("utf-8")), file
+
+
+def test_the_config_s_modules_import_each_other_in_no_circle():
+    imports = {
+        file.stem: set(re.findall(r"from edgeface\.config\.(\w+)", file.read_text("utf-8")))
+        for file in (PACKAGE / "config").glob("*.py")
+    }
+    order = list(TopologicalSorter(imports).static_order())  # it raises on a circle
+    assert order.index("file") < order.index("settings")

@@ -14,7 +14,7 @@ from edgeface.audit.snapshots import Snapshots
 from edgeface.audit.store import DamagedLogError, Row
 from edgeface.common.text import printable
 from edgeface.config.file import Paths
-from edgeface.config.settings import AuditSettings
+from edgeface.config.schema import AuditSettings
 from edgeface.errors import EdgefaceError
 from edgeface.events import PRINTED_ONLY, Denial, Kind
 

@@ -11,7 +11,8 @@ import typer
 
 from edgeface.common.progress import Progress, silent
 from edgeface.common.text import printable
-from edgeface.config.file import CheckedConfig, Paths, read_config_file
+from edgeface.config.checked import CheckedConfig
+from edgeface.config.file import Paths, read_config_file
 
 if TYPE_CHECKING:
     from edgeface.people.owner import Owner

@@ -12,7 +12,8 @@ from pathlib import Path
 
 from edgeface.common.names import safe_id
 from edgeface.config.file import ConfigFile, Paths
-from edgeface.config.settings import Config, MqttSettings
+from edgeface.config.schema import MqttSettings
+from edgeface.config.settings import Config
 from edgeface.errors import EdgefaceError, InputError
 
 try:

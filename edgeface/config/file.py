@@ -10,12 +10,9 @@ import tomllib
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from edgeface.errors import EdgefaceError, InputError
-
-if TYPE_CHECKING:
-    from edgeface.config.settings import Config
 
 SYSTEM_CONFIG = Path("/etc/edgeface/edgeface.toml")
 SYSTEM_STATE = Path("/var/lib/edgeface")
@@ -136,19 +133,6 @@ class ConfigFile:
         if not isinstance(text, str) or not text.isprintable():
             raise InputError(f"{self.path}: {key}: must be a path in quotes.")
         return self.resolve(text)
-
-
-@dataclass(frozen=True)
-class CheckedConfig:
-    """A config that is known to be sound, so that its settings need not be read until needed."""
-
-    file: ConfigFile
-    paths: Paths
-
-    def load(self) -> "Config":
-        from edgeface.config.settings import load_config
-
-        return load_config(self.file.path, self.paths.model)
 
 
 def read_config_file(path: Path | None) -> ConfigFile:

@@ -7,22 +7,20 @@ the two changes holds. Wiring and `allow_unlock` are out of this file's reach.
 import json
 import logging
 import os
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import ValidationError
 
 from edgeface.common.files import write_private
 from edgeface.config.file import Paths
-
-if TYPE_CHECKING:
-    from edgeface.config.settings import Settings
+from edgeface.config.schema import Settings
 
 log = logging.getLogger(__name__)
 
 VERSION = 1
 
 
-def overridden(written: "Settings", paths: Paths) -> "Settings":
+def overridden(written: Settings, paths: Paths) -> Settings:
     """The config's settings with the overrides that still hold. A damaged file gives none."""
     try:
         return changed(written, _read(written, paths))
@@ -32,7 +30,7 @@ def overridden(written: "Settings", paths: Paths) -> "Settings":
         return written
 
 
-def changed(settings: "Settings", values: dict[str, Any]) -> "Settings":
+def changed(settings: Settings, values: dict[str, Any]) -> Settings:
     if not values:
         return settings
     tables = settings.model_dump(exclude_unset=True)
@@ -41,7 +39,7 @@ def changed(settings: "Settings", values: dict[str, Any]) -> "Settings":
     return settings.model_validate(tables)
 
 
-def write_overrides(written: "Settings", wanted: "Settings", paths: Paths) -> None:
+def write_overrides(written: Settings, wanted: Settings, paths: Paths) -> None:
     stored: dict[str, Any] = {"version": VERSION}
     for key in overridable(written):
         if _value(wanted, key) != _value(written, key):
@@ -50,7 +48,7 @@ def write_overrides(written: "Settings", wanted: "Settings", paths: Paths) -> No
     write_private(paths.overrides, json.dumps(stored).encode())
 
 
-def _read(written: "Settings", paths: Paths) -> dict[str, Any]:
+def _read(written: Settings, paths: Paths) -> dict[str, Any]:
     if not os.access(paths.overrides, os.F_OK):  # nor in another user's folder
         return {}
     stored = json.loads(paths.overrides.read_bytes())
@@ -63,7 +61,7 @@ def _read(written: "Settings", paths: Paths) -> dict[str, Any]:
     }
 
 
-def overridable(settings: "Settings") -> dict[str, str]:
+def overridable(settings: Settings) -> dict[str, str]:
     """The table of each key that may be overridden."""
     return {
         "region": "camera",
@@ -77,5 +75,5 @@ def overridable(settings: "Settings") -> dict[str, str]:
     }
 
 
-def _value(settings: "Settings", key: str) -> Any:
+def _value(settings: Settings, key: str) -> Any:
     return getattr(settings, overridable(settings)[key]).model_dump(mode="json")[key]

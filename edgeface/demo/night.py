@@ -11,7 +11,7 @@ import numpy as np
 from edgeface.cameras.source import Source
 from edgeface.common.arrays import Image
 from edgeface.config.camera import CameraSettings
-from edgeface.config.settings import LampSettings, Settings
+from edgeface.config.schema import LampSettings, Settings
 from edgeface.demo import stage, story
 from edgeface.door.daemon import Daemon
 from edgeface.door.drivers import Drivers

@@ -15,7 +15,7 @@ from edgeface.cameras.feed import Feed
 from edgeface.cameras.frames import IDLE_SECONDS, STALE_SECONDS, frame_view
 from edgeface.cameras.source import Source
 from edgeface.common.arrays import Image
-from edgeface.config.settings import Settings
+from edgeface.config.schema import Settings
 from edgeface.control.status import LastEvent, Status
 from edgeface.door.drivers import Drivers
 from edgeface.door.health import FrameRate, check_descriptors, notify

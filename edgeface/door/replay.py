@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from edgeface.cameras.source import parse_source
-from edgeface.config.settings import Settings
+from edgeface.config.schema import Settings
 from edgeface.door.daemon import Daemon, FrameListener
 from edgeface.events import Event
 

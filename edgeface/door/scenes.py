@@ -10,7 +10,7 @@ import numpy as np
 
 from edgeface.common.arrays import Array, Image
 from edgeface.common.files import private_file
-from edgeface.config.settings import Settings
+from edgeface.config.schema import Settings
 from edgeface.events import Cause, Event, Kind
 from edgeface.vision.geometry import Placement
 from edgeface.vision.rotation import find_turn, rotation_advice

@@ -6,7 +6,7 @@ from typing import Any
 
 from edgeface.common.names import safe_id
 from edgeface.config.broker import device_topic
-from edgeface.config.settings import Settings
+from edgeface.config.schema import Settings
 from edgeface.events import Kind, Prompt
 from edgeface.people.admission import Resident
 

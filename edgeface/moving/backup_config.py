@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from tomlkit.exceptions import TOMLKitError
 
 from edgeface.config.file import ConfigFile
-from edgeface.config.settings import Settings
+from edgeface.config.schema import Settings
 from edgeface.errors import InputError
 
 HOUSEHOLD_TABLES = ("recognition", "audit")

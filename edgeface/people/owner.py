@@ -21,7 +21,7 @@ from edgeface.audit.snapshots import Snapshots
 from edgeface.audit.visits import LoggedVisit, VisitFilter, VisitPage
 from edgeface.common.names import check_name, near_names
 from edgeface.common.progress import Progress, silent
-from edgeface.config.file import CheckedConfig
+from edgeface.config.checked import CheckedConfig
 from edgeface.control import jobs
 from edgeface.control.channel import Message
 from edgeface.control.client import DaemonClient, NotRunningError

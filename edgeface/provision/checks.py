@@ -13,7 +13,8 @@ import numpy as np
 from edgeface.cameras.camera import KEY_FRAME_SECONDS, OPEN_SECONDS
 from edgeface.common.arrays import Array
 from edgeface.common.text import counted
-from edgeface.config.settings import NO_WAY_TO_PROMPT, PROMPT_REMEDY, Config
+from edgeface.config.schema import NO_WAY_TO_PROMPT, PROMPT_REMEDY
+from edgeface.config.settings import Config
 from edgeface.control.client import DaemonClient
 from edgeface.control.status import FaceBox, Status
 from edgeface.door.drivers import Drivers

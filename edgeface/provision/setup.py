@@ -13,7 +13,8 @@ from pathlib import Path
 
 from edgeface.common.files import private_folder, write_private
 from edgeface.config.file import SYSTEM_STATE, Paths
-from edgeface.config.settings import NO_WAY_TO_PROMPT, PROMPT_REMEDY, Config, load_config
+from edgeface.config.schema import NO_WAY_TO_PROMPT, PROMPT_REMEDY
+from edgeface.config.settings import Config, load_config
 from edgeface.config.wiring import Relay
 from edgeface.errors import EdgefaceError, InputError
 from edgeface.networks.catalogue import DEFAULTS

@@ -14,7 +14,8 @@ from edgeface.cameras.source import Source, is_file, parse_source
 from edgeface.common.heap import share_one_heap
 from edgeface.common.text import printable
 from edgeface.config.file import Paths
-from edgeface.config.settings import NO_WAY_TO_PROMPT, PROMPT_REMEDY, Config
+from edgeface.config.schema import NO_WAY_TO_PROMPT, PROMPT_REMEDY
+from edgeface.config.settings import Config
 from edgeface.control.client import RULES_VALID_SECONDS
 from edgeface.control.server import ControlServer
 from edgeface.door.daemon import Daemon

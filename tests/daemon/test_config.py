@@ -4,7 +4,8 @@ import pytest
 import typer
 
 from edgeface.cli.app import build_app
-from edgeface.config.settings import Settings, load_config
+from edgeface.config.schema import Settings
+from edgeface.config.settings import load_config
 from edgeface.config.table import known_keys
 from edgeface.errors import InputError
 from rig.door import PROJECT

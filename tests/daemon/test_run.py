@@ -8,7 +8,7 @@ import pytest
 
 from edgeface.cameras.feed import open_feed
 from edgeface.cameras.source import Source, parse_source
-from edgeface.config.settings import Settings
+from edgeface.config.schema import Settings
 from edgeface.door.daemon import Daemon
 from edgeface.locks.fittings import Fittings
 from rig.door import HOLD

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from edgeface.config.settings import Settings
+from edgeface.config.schema import Settings
 from edgeface.demo import stage, story
 from edgeface.door.scenes import (
     MOST_SCENES,

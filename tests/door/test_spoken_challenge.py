@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from edgeface.config.settings import Settings
+from edgeface.config.schema import Settings
 from edgeface.door.challenge import ANSWER_SECONDS, LONGEST_HOLD_SECONDS, SIGNALLED, SPOKEN
 from edgeface.door.daemon import Daemon
 from edgeface.door.failed_challenges import (

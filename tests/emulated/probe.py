@@ -11,7 +11,7 @@ import sys
 import numpy as np
 from numba.core.dispatcher import Dispatcher
 
-from edgeface.config.settings import Settings
+from edgeface.config.schema import Settings
 from edgeface.door.replay import replay
 from edgeface.kernels.gradients import edge_integral
 from edgeface.kernels.lbp import Lbp

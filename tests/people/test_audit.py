@@ -15,7 +15,7 @@ from edgeface.audit.recorder import DAY, HOUR, Recorder
 from edgeface.audit.reports import Pictures, Report
 from edgeface.audit.search import Search
 from edgeface.config.file import Paths
-from edgeface.config.settings import AuditSettings
+from edgeface.config.schema import AuditSettings
 from edgeface.events import Event
 from rig.door import wait_until
 from rig.scripted import write_clip

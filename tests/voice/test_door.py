@@ -3,7 +3,8 @@
 import pytest
 
 from edgeface.cameras.source import parse_source
-from edgeface.config.settings import Settings, load_config
+from edgeface.config.schema import Settings
+from edgeface.config.settings import load_config
 from edgeface.door.daemon import Daemon
 from edgeface.door.drivers import Drivers
 from edgeface.errors import InputError
