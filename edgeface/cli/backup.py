@@ -27,7 +27,7 @@ from edgeface.errors import EdgefaceError, InputError
 if TYPE_CHECKING:
     from edgeface.people.owner import Owner
 
-type Job = Callable[[Owner, IO[bytes], Progress], list[str]]
+type ArchiveTask = Callable[[Owner, IO[bytes], Progress], list[str]]
 
 FileArgument = Annotated[
     Path, typer.Argument(metavar="FILE", help="The archive, or - for a pipe.", readable=False)
@@ -96,7 +96,7 @@ def _put_back(
     return owner.restore(file, same_camera, dry_run, progress)
 
 
-def _as_owner(config: Path | None, job: Job, archive: IO[bytes]) -> list[str]:
+def _as_owner(config: Path | None, job: ArchiveTask, archive: IO[bytes]) -> list[str]:
     """Under sudo, in a new process that gives up root."""
     state = read_config_file(config).paths().state
     if os.geteuid() != 0 or not state.exists() or state.stat().st_uid == 0:
@@ -117,7 +117,7 @@ def _as_owner(config: Path | None, job: Job, archive: IO[bytes]) -> list[str]:
 
 
 def _run_in_child(
-    config: Path | None, job: Job, handed_over: Any, is_writable: bool
+    config: Path | None, job: ArchiveTask, handed_over: Any, is_writable: bool
 ) -> list[str] | bytes:
     with os.fdopen(handed_over.detach(), "r+b" if is_writable else "rb") as file:
         try:
@@ -126,7 +126,7 @@ def _run_in_child(
             return pack_error(error)
 
 
-def _run(config: Path | None, job: Job, archive: IO[bytes]) -> list[str]:
+def _run(config: Path | None, job: ArchiveTask, archive: IO[bytes]) -> list[str]:
     with following(owner := door_owner(config)) as progress:
         return job(owner, archive, progress)
 

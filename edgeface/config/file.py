@@ -76,7 +76,7 @@ class Paths:
         return self.state / "notify"
 
     @property
-    def relock_debt(self) -> Path:
+    def relock_marker(self) -> Path:
         """Exists from before a smart lock is unlocked until it is locked again."""
         return self.state / "relock-owed"
 

@@ -39,7 +39,7 @@ def lock_now(file: ConfigFile, find_chip: FindChip, only_ours: bool) -> str:
     if is_real is False and not (is_smart or "pin" in table):
         return "The daemon has locked the simulated door."
     if is_smart:
-        if only_ours and not os.path.lexists(file.paths().relock_debt):
+        if only_ours and not os.path.lexists(file.paths().relock_marker):
             return "No opening of this door's is left to lock."
         return _lock_smart(file, find_chip, only_ours)
     relay = Relay.from_settings(table)
@@ -80,7 +80,7 @@ def _lock_smart(file: ConfigFile, find_chip: FindChip, only_ours: bool) -> str:
             door_open = panel.read().door_open
     with closing(MqttLink(config, device_id(config))) as link:
         connected = link.await_connection(CONNECT_SECONDS)
-        lock = SmartLock(link, config.paths.relock_debt)
+        lock = SmartLock(link, config.paths.relock_marker)
         lock.listen(door_open)
         if not only_ours:
             lock.insist()

@@ -36,7 +36,7 @@ def open_fittings(
         from edgeface.locks.mqtt import MqttLink
         from edgeface.locks.smart import SmartLock
 
-        actuator = SmartLock(MqttLink(config, device_id), config.paths.relock_debt)
+        actuator = SmartLock(MqttLink(config, device_id), config.paths.relock_marker)
     else:
         relay = lock.relay()
         from edgeface.locks.gpio import GpioRelay

@@ -11,7 +11,7 @@ from edgeface.locks.hardware import Bolt
 VERSION = 1
 
 
-class Progress(NamedTuple):
+class MarkerContent(NamedTuple):
     """How far an opening has got. The defaults are the most cautious."""
 
     bolt: Bolt = Bolt.UNKNOWN
@@ -27,14 +27,16 @@ class RelockMarker:
         self._path = path
         self.exists = os.path.lexists(path)
 
-    def read(self) -> Progress:
+    def read(self) -> MarkerContent:
         with suppress(OSError, ValueError, LookupError, TypeError, OverflowError):
             content = json.loads(self._path.read_bytes())
             if content["version"] == VERSION:
-                return Progress(Bolt(content["bolt"]), max(0, int(content["unanswered_unlocks"])))
-        return Progress()
+                return MarkerContent(
+                    Bolt(content["bolt"]), max(0, int(content["unanswered_unlocks"]))
+                )
+        return MarkerContent()
 
-    def create(self, progress: Progress) -> None:
+    def create(self, progress: MarkerContent) -> None:
         """Raises OSError unless the file is safely on the disk."""
         try:
             self._write(progress)
@@ -47,7 +49,7 @@ class RelockMarker:
             os.close(folder)
         self.exists = True
 
-    def update(self, progress: Progress) -> None:
+    def update(self, progress: MarkerContent) -> None:
         self.exists = True
         with suppress(OSError):  # the next start is then more careful than it need be
             self._write(progress)
@@ -57,7 +59,7 @@ class RelockMarker:
         with suppress(OSError):  # that costs one needless locking, at the next start
             self._path.unlink()
 
-    def _write(self, progress: Progress) -> None:
+    def _write(self, progress: MarkerContent) -> None:
         # Replaced, not rewritten, because `sudo edgeface lock` may have left one of root's.
         draft = self._path.with_suffix(".new")
         draft.unlink(missing_ok=True)

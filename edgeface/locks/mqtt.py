@@ -9,7 +9,7 @@ from typing import Any
 from edgeface.config.broker import device_topic, expiring_in, make_client
 from edgeface.config.lock import LockSettings
 from edgeface.config.settings import Config
-from edgeface.locks.reports import Disconnected, Report, ReportReader
+from edgeface.locks.reports import Disconnected, LinkReport, ReportReader
 
 ROUND_TRIP_SECONDS = 1.0
 COMMAND_SECONDS = 5  # after this, neither the broker nor the blueprint passes a command on
@@ -27,7 +27,7 @@ class MqttLink:
         self._lock = lock = _with_topics(config.settings.lock, device_id)
         self.reports_state = lock.state_topic is not None
         self._reader = ReportReader(lock)
-        self._reports: queue.SimpleQueue[Report] = queue.SimpleQueue()
+        self._reports: queue.SimpleQueue[LinkReport] = queue.SimpleQueue()
         self._acknowledged: int | None = None
         self._news = threading.Condition()
         self._client = make_client(config.settings.mqtt, config.file, client_id="")
@@ -59,7 +59,7 @@ class MqttLink:
         if self.connected:
             self._client.publish(lock.topic, payload, properties=expiring_in(COMMAND_SECONDS))
 
-    def reports(self) -> list[Report]:
+    def reports(self) -> list[LinkReport]:
         return [self._reports.get() for _ in range(self._reports.qsize())]
 
     def close(self) -> None:

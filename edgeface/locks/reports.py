@@ -64,7 +64,7 @@ class Disconnected:
     """Stands among the reports where the broker was lost, and some may be missing."""
 
 
-type Report = LockReport | DoorReport | Disconnected
+type LinkReport = LockReport | DoorReport | Disconnected
 
 
 class ReportReader:
@@ -82,9 +82,9 @@ class ReportReader:
         topics = (lock.state_topic, lock.contact_topic, _action_topic(lock))
         self.topics = list(dict.fromkeys(filter(None, topics)))
 
-    def read(self, topic: str, payload: bytes, retained: bool) -> list[Report]:
+    def read(self, topic: str, payload: bytes, retained: bool) -> list[LinkReport]:
         said = _parse(payload)
-        reports: list[Report | None] = []
+        reports: list[LinkReport | None] = []
         if topic == self._lock.state_topic:
             reports.append(self._read_state(said, retained))
         if topic == self._lock.contact_topic:

@@ -15,9 +15,9 @@ from typing import Protocol
 from edgeface.events import Cause, Kind
 from edgeface.locks.external import ExternalOpenings
 from edgeface.locks.hardware import Actuator, Bolt, LockError, LockNews
-from edgeface.locks.marker import Progress, RelockMarker
+from edgeface.locks.marker import MarkerContent, RelockMarker
 from edgeface.locks.opening import LATE_COMMAND_SECONDS, MOTOR_SECONDS, Opening
-from edgeface.locks.reports import DoorReport, LockReport, Report
+from edgeface.locks.reports import DoorReport, LinkReport, LockReport
 from edgeface.locks.tracking import BoltTracker, DoorTracker
 
 REJOIN_SECONDS = 30.0  # a lock may find a restarted broker this much later than we do
@@ -60,7 +60,7 @@ class Link(Protocol):
     def send(self, unlock: bool, force: bool = False) -> None:
         """`force` asks the far end not to hold a lock command back for its own door contact."""
 
-    def reports(self) -> list[Report]:
+    def reports(self) -> list[LinkReport]:
         """Those since the last call."""
 
     def close(self) -> None: ...
@@ -127,7 +127,7 @@ class SmartLock(Actuator):
             self._send_lock()  # a lock that is locked already may not say so again
             self._waiting_since, self._owner_insists = math.inf, False
         else:
-            self._marker.update(Progress(Bolt.UNLOCKED, 0))
+            self._marker.update(MarkerContent(Bolt.UNLOCKED, 0))
             self._tracker.may_be_open, self.said_locked, self._lock_is_due = True, False, True
         self._take_stock()
 
@@ -200,7 +200,7 @@ class SmartLock(Actuator):
         may_be_busy = self._unanswered_unlocks and self._lock_sent_at < motor_done_at
         return self.said_locked and not (self._lock_is_due or may_be_busy)
 
-    def _resume(self, progress: Progress) -> None:
+    def _resume(self, progress: MarkerContent) -> None:
         """Take over from a process that ended with the marker in place, perhaps just now."""
         self._unlock_sent_at = self._lock_sent_at = self._clock()
         self._unanswered_unlocks = progress.unanswered_unlocks
@@ -216,7 +216,7 @@ class SmartLock(Actuator):
         self._listen()
         unanswered = self._unanswered_unlocks + 1
         try:
-            self._marker.create(Progress(Bolt.UNKNOWN, unanswered))
+            self._marker.create(MarkerContent(Bolt.UNKNOWN, unanswered))
         except OSError as error:
             raise LockError(
                 Cause.FAULT,
@@ -351,7 +351,7 @@ class SmartLock(Actuator):
         if not self._marker.exists:
             return
         if self._unanswered_unlocks or self._lock_is_due or self._opening:
-            self._marker.update(Progress(Bolt.LOCKED, self._unanswered_unlocks))
+            self._marker.update(MarkerContent(Bolt.LOCKED, self._unanswered_unlocks))
         else:
             self._finish()  # at once: the next report may be a person opening it
 
@@ -369,7 +369,7 @@ class SmartLock(Actuator):
         if opening and by_a_person:
             opening.has_opened = False  # it is open, but not because it obeyed us
         if self._marker.exists:
-            self._marker.update(Progress(Bolt.UNLOCKED, self._unanswered_unlocks))
+            self._marker.update(MarkerContent(Bolt.UNLOCKED, self._unanswered_unlocks))
         if is_new:
             if not (is_expected and may_be_ours):
                 self._external.announce(now, may_be_ours)

@@ -45,7 +45,7 @@ class _Held(NamedTuple):
     until: float
 
 
-class _Visit(NamedTuple):
+class _Refusals(NamedTuple):
     """The refusals of one visitor so far."""
 
     worst: Occasion
@@ -58,7 +58,7 @@ class Incidents:
 
     def __init__(self) -> None:
         self._held: list[_Held] = []
-        self._visits: dict[tuple[str, ...], _Visit] = {}
+        self._visits: dict[tuple[str, ...], _Refusals] = {}
         """By the person's id. Visitors who resemble nobody share the empty key."""
 
         self._grants: dict[str | None, float] = {}
@@ -120,7 +120,9 @@ class Incidents:
         is_worse = not visit or REFUSALS.index(occasion) > REFUSALS.index(visit.worst)
         worst = visit.worst if visit and not is_worse else occasion
         reasons = (visit.reasons if visit else frozenset()) | {refusal.reason}
-        self._visits[people] = _Visit(worst, reasons, visit.ends if visit else now + VISIT_SECONDS)
+        self._visits[people] = _Refusals(
+            worst, reasons, visit.ends if visit else now + VISIT_SECONDS
+        )
         if not is_worse:
             return
         replaced = []

@@ -19,10 +19,10 @@ from edgeface.errors import EdgefaceError
 from edgeface.events import Kind
 from edgeface.notify import newcomers, sending, services
 from edgeface.notify.arrivals import people_in
-from edgeface.notify.backlog import Backlog, load_backlog, save_backlog
 from edgeface.notify.incidents import Incidents
 from edgeface.notify.notification import NEWCOMERS, Notification
 from edgeface.notify.pacing import Pacing
+from edgeface.notify.send_queue import SendQueue, load_queue, save_queue
 from edgeface.notify.services import Service
 from edgeface.notify.wording import compose
 from edgeface.rules.history import History
@@ -58,8 +58,8 @@ class Notifier:
         self._household = Household(History())
         self._rows: deque[tuple[Row, float]] = deque(maxlen=MOST_UNREAD_ROWS)
         self._incidents = Incidents()
-        self._backlog = load_backlog(config.paths)
-        self._saved = self._backlog.model_copy(deep=True)
+        self._queue = load_queue(config.paths)
+        self._saved = self._queue.model_copy(deep=True)
         self._services: list[Service] = []
         self._services_problem: str | None = None
         self._pacing: dict[str, Pacing] = defaultdict(Pacing)
@@ -117,8 +117,8 @@ class Notifier:
         if self._services:
             found = self._find_newcomers() + found
             for notification in filter(self._is_wanted, found):
-                self._queue(notification)
-            self._backlog.forget({each for record in self._household.erased for each in record.ids})
+                self._enqueue(notification)
+            self._queue.forget({each for record in self._household.erased for each in record.ids})
         self._save()
 
     def _follow_settings(self) -> None:
@@ -135,27 +135,27 @@ class Notifier:
             self._services = services.config_services(self._config)
             self._services_problem = str(error)
             return
-        waiting = self._backlog.waiting
-        self._backlog.waiting = {
+        waiting = self._queue.waiting
+        self._queue.waiting = {
             each.id: list(filter(self._is_still_wanted, waiting.get(each.id, [])))
             for each in self._services
         }
         if not self._services:
-            self._backlog = Backlog()
+            self._queue = SendQueue()
 
     def _find_newcomers(self) -> list[Notification]:
-        backlog, found = self._backlog, list[Notification]()
+        queue, found = self._queue, list[Notification]()
         with suppress(EdgefaceError, OSError):  # the status says what is wrong with the household
             household, before = self._read_household(), self._household
-            if self._is_ready and (household is not before or backlog.faces is None):
+            if self._is_ready and (household is not before or queue.faces is None):
                 self._household, faces = household, newcomers.known_faces(household)
-                if backlog.faces is not None:
-                    found += newcomers.new_faces(backlog.faces, faces, time.time())
-                backlog.faces = faces
+                if queue.faces is not None:
+                    found += newcomers.new_faces(queue.faces, faces, time.time())
+                queue.faces = faces
         if (phones := newcomers.paired_phones(self._config.paths)) is not None:
-            if backlog.phones is not None:
-                found += newcomers.new_phones(backlog.phones, phones, time.time())
-            backlog.phones = list(phones)
+            if queue.phones is not None:
+                found += newcomers.new_phones(queue.phones, phones, time.time())
+            queue.phones = list(phones)
         return [replace(each, simulated=self._simulated) for each in found]
 
     def _is_wanted(self, notification: Notification) -> bool:
@@ -169,16 +169,16 @@ class Notifier:
     def _is_still_wanted(self, notification: Notification) -> bool:
         return notification.occasion in (*self._settings.occasions, Occasion.ARRIVAL)
 
-    def _queue(self, notification: Notification) -> None:
+    def _enqueue(self, notification: Notification) -> None:
         for service in self._services:
-            self._backlog.add(service.id, notification)
+            self._queue.add(service.id, notification)
             if notification.is_alarm:
                 self._pacing[service.id].retry_now()
 
     def _due(self, now: float) -> dict[Service, list[Notification]]:
         batches = {}
         for service in self._services if self._is_ready else ():
-            queue = self._backlog.waiting.get(service.id, [])
+            queue = self._queue.waiting.get(service.id, [])
             if due := self._pacing[service.id].due(queue, now, self._is_quiet()):
                 batches[service] = due
         # The job that has just added a face may still need the memory.
@@ -203,13 +203,13 @@ class Notifier:
                     pacing.note_failure(attempt.failure, clock())
                 else:
                     pacing.note_success(notification, clock())
-                    self._backlog.waiting[service.id].remove(notification)
+                    self._queue.waiting[service.id].remove(notification)
 
     def _save(self) -> None:
-        if self._backlog != self._saved:
-            self._saved = self._backlog.model_copy(deep=True)
+        if self._queue != self._saved:
+            self._saved = self._queue.model_copy(deep=True)
             with suppress(OSError):  # on a full disk, the queue in memory is still sent
-                save_backlog(self._config.paths, self._backlog)
+                save_queue(self._config.paths, self._queue)
 
     def _describe_failures(self) -> str | None:
         failures = [

@@ -30,7 +30,7 @@ class Service(BaseModel, frozen=True):
     is_in_config: bool = False
 
 
-class _Stored(BaseModel):
+class _ServiceFile(BaseModel):
     version: Literal[1] = 1
     services: list[Service] = []
 
@@ -80,11 +80,11 @@ def remove_service(paths: Paths, service_id: str) -> Service:
         raise InputError("That service has been removed already.")
 
 
-def _read(paths: Paths) -> _Stored:
+def _read(paths: Paths) -> _ServiceFile:
     try:
-        return _Stored.model_validate_json((paths.notify / FILE).read_bytes())
+        return _ServiceFile.model_validate_json((paths.notify / FILE).read_bytes())
     except FileNotFoundError:
-        return _Stored()
+        return _ServiceFile()
     except (OSError, ValidationError):  # not chained: pydantic's error would quote the URLs
         raise EdgefaceError(
             f"{paths.notify / FILE} is damaged, or was written by a later edgeface. Delete it, "
@@ -93,7 +93,7 @@ def _read(paths: Paths) -> _Stored:
 
 
 @contextmanager
-def _editing(paths: Paths) -> Iterator[_Stored]:
+def _editing(paths: Paths) -> Iterator[_ServiceFile]:
     with locked(private_folder(paths.notify)):
         yield (stored := _read(paths))
         write_private(paths.notify / FILE, stored.model_dump_json().encode())

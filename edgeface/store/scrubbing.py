@@ -14,7 +14,7 @@ from edgeface.control.jobs import Job
 from edgeface.errors import EdgefaceError, InputError
 from edgeface.model import artifact
 from edgeface.model.model import Model
-from edgeface.notify.backlog import forget_erased
+from edgeface.notify.send_queue import forget_erased
 from edgeface.recognition.curation import bars_for
 from edgeface.recognition.samples import reader_for
 from edgeface.recognition.templates import (

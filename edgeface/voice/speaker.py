@@ -25,7 +25,7 @@ _NOTHING = Clip(np.zeros(0, np.int16), 22_050)  # playing it only opens the devi
 _SILENCE = Clip(np.zeros(2205, np.int16), 22_050)
 
 
-class _Request(NamedTuple):
+class _PhraseRequest(NamedTuple):
     phrase: str | None
     """None only tries the device."""
 
@@ -47,8 +47,8 @@ class Speaker:
         self._settings, self._on_failure = settings, on_failure
         self._clips: Clips | None = None
         self._is_closing = False
-        self._requests: queue.SimpleQueue[_Request] = queue.SimpleQueue()
-        self._next: _Request | None = None
+        self._requests: queue.SimpleQueue[_PhraseRequest] = queue.SimpleQueue()
+        self._next: _PhraseRequest | None = None
         self.started = self._request(None)
         """Done once the clips have been read and the device has been tried."""
 
@@ -79,14 +79,17 @@ class Speaker:
         self._thread.join(SPARE_SECONDS)
 
     def _request(self, phrase: str | None) -> Future[str | None]:
-        self._requests.put(request := _Request(phrase, time.monotonic(), Future()))
+        self._requests.put(request := _PhraseRequest(phrase, time.monotonic(), Future()))
         return request.outcome
 
     def _keep_playing(self) -> None:
         while not self._is_closing:
             if not self._next:
                 self._take_requests(RETRY_SECONDS if self.problem else None)
-            request, self._next = self._next or _Request(None, time.monotonic(), Future()), None
+            request, self._next = (
+                self._next or _PhraseRequest(None, time.monotonic(), Future()),
+                None,
+            )
             try:
                 self._play(request)
             except Exception as error:  # whatever it is, the door must know that nobody hears it
@@ -102,7 +105,7 @@ class Speaker:
                     _pass_on(newest.outcome, self._next.outcome)
                 self._next = newest
 
-    def _play(self, request: _Request) -> None:
+    def _play(self, request: _PhraseRequest) -> None:
         self._clips = self._clips or load_clips(self._settings.clips)
         is_late = time.monotonic() - request.made_at > LATE_SECONDS and request.phrase != TEST
         if request.phrase and not is_late:

@@ -17,11 +17,11 @@ from edgeface.config.settings import load_config
 from edgeface.errors import InputError
 from edgeface.events import Kind
 from edgeface.notify import sending, services
-from edgeface.notify.backlog import MOST_WAITING, Backlog
 from edgeface.notify.incidents import ALERTS, OTHER_EVENTS
 from edgeface.notify.notification import Notification
 from edgeface.notify.notifier import Notifier
 from edgeface.notify.pacing import REPEAT_SECONDS
+from edgeface.notify.send_queue import MOST_WAITING, SendQueue
 from edgeface.store.database import read
 from edgeface.web.phones import Phones
 from tests.houses import House
@@ -174,11 +174,11 @@ def test_a_dead_service_is_retried_and_reported_and_delays_no_other(porch, house
 
 
 def test_a_full_queue_keeps_its_alarms():
-    backlog = Backlog()
-    backlog.add("a", alarm := Notification(Occasion.LEFT_OPEN, 0))
+    queue = SendQueue()
+    queue.add("a", alarm := Notification(Occasion.LEFT_OPEN, 0))
     for number in range(3 * MOST_WAITING):
-        backlog.add("a", Notification(Occasion.ARRIVAL, number, people=(str(number),)))
-    assert len(backlog.waiting["a"]) == MOST_WAITING and backlog.waiting["a"][0] == alarm
+        queue.add("a", Notification(Occasion.ARRIVAL, number, people=(str(number),)))
+    assert len(queue.waiting["a"]) == MOST_WAITING and queue.waiting["a"][0] == alarm
 
 
 @pytest.mark.parametrize("way", ["enrol", "deploy", "restore", "while stopped"])

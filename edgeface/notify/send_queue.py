@@ -21,7 +21,7 @@ FILE = "queue.json"
 MOST_WAITING = 50  # for one service
 
 
-class Backlog(BaseModel):
+class SendQueue(BaseModel):
     version: Literal[1] = 1
 
     waiting: dict[str, list[Notification]] = {}
@@ -51,22 +51,22 @@ class Backlog(BaseModel):
             }
 
 
-def load_backlog(paths: Paths) -> Backlog:
+def load_queue(paths: Paths) -> SendQueue:
     try:
-        return Backlog.model_validate_json((paths.notify / FILE).read_bytes())
+        return SendQueue.model_validate_json((paths.notify / FILE).read_bytes())
     except FileNotFoundError:
         pass
     except (OSError, ValidationError):
         log.error("%s cannot be read, so the notifications in it are lost.", paths.notify / FILE)
-    return Backlog()
+    return SendQueue()
 
 
-def save_backlog(paths: Paths, backlog: Backlog) -> None:
-    write_private(private_folder(paths.notify) / FILE, backlog.model_dump_json().encode())
+def save_queue(paths: Paths, queue: SendQueue) -> None:
+    write_private(private_folder(paths.notify) / FILE, queue.model_dump_json().encode())
 
 
 def forget_erased(paths: Paths, erased: Collection[str]) -> None:
     """For an erasure, which must be complete even if no daemon is running."""
     if (paths.notify / FILE).exists():
-        (backlog := load_backlog(paths)).forget(erased)
-        save_backlog(paths, backlog)
+        (queue := load_queue(paths)).forget(erased)
+        save_queue(paths, queue)
