@@ -10,12 +10,12 @@ from numba import njit
 from benchmarks.tables import table
 from edgeface.kernels import lbp
 from edgeface.kernels.gradients import CELLS, describe, edge_integral
+from edgeface.kernels.motion import COLUMNS, ROWS, MotionGate
 from edgeface.kernels.projection import project
 from edgeface.learned import learned
 from edgeface.model import artifact
 from edgeface.model.recognizer import Gallery
 from edgeface.vision.landmarks import COUNT, FEATURES
-from edgeface.vision.motion import COLUMNS, ROWS, MotionGate
 
 LOOK_UPS = 1 << 14
 

@@ -1,118 +1,122 @@
 """What a doorbell's stream costs the whole daemon, decoding included. It needs ffmpeg.
 
-    python -m benchmarks.streams edgeface-demo/home.onnx
+    python -m benchmarks.streams edgeface-demo/home.onnx [--clips FOLDER] [--only H.264]
 
-An empty porch with sensor noise is served over RTSP on loopback, at 15 frames a second with a key
-frame every 4 s, and joined just after one. `--checkout` measures another copy of edgeface.
+A porch with sensor noise is served over RTSP on loopback, beside a small stream of it. Two doors
+watch at the same time: one with the default settings, and one that decodes every frame.
 """
 
-import argparse
-import json
 import os
 import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import cv2
 import numpy as np
+import typer
 
-from edgeface.cameras.capture import silence_video_logs
+from benchmarks.tables import print_table
 from edgeface.cameras.feed import open_feed
 from edgeface.cameras.source import parse_source
 from edgeface.config.camera import CameraSettings
-from rig.door import PROJECT
 from rig.rtsp_server import RtspCamera
 
-FPS, KEY_FRAME_SECONDS = 15, 4
-SETTLING_SECONDS, WATCHED_SECONDS = 20, 12
-STREAMS = [  # encoder, size, kilobits a second
-    ("libx264", (640, 480), 256),
-    ("libx264", (2560, 1920), 4096),
-    ("libx265", (2560, 1920), 3072),
-]
+FPS, LARGE, SMALL = 15, (2560, 1920), (640, 480)
+ENCODERS = {"H.264": ("libx264", 4096), "H.265": ("libx265", 3072)}  # with kilobits a second
+KEY_FRAME_SECONDS = (2, 4)
+EMPTY_FRAMES, FRAMES = 12 * FPS, 16 * FPS
+ARRIVAL = FRAMES - 8  # the worst moment is just before a key frame, when most frames are held
+SETTLING_SECONDS, WATCHED_SECONDS = 30, 24
 
 
-def film(folder: Path, encoder: str, size: tuple[int, int], kilobits: int) -> Path:
-    clip, still = folder / f"{encoder}-{size[0]}.mp4", folder / "porch.png"
+def film(folder: Path, encoder: str, kilobits: int, size: tuple[int, int], key: int) -> Path:
+    """An empty porch, with a white figure in its last frames."""
+    clip, still = folder / f"{encoder}-{size[0]}-{key}.mp4", folder / "porch.png"
     if not clip.exists():
         random = np.random.default_rng(0)
         blocks = (random.integers(0, 256, (3 * n, 4 * n, 3), np.uint8) for n in (2, 8, 32, 128))
         cv2.imwrite(str(still), sum(cv2.resize(each, size) // 4 for each in blocks))
-        frames = FPS * KEY_FRAME_SECONDS
-        options = f"-vf noise=alls=6:allf=t,format=yuv420p -frames:v {frames} -c:v {encoder} "
-        options += f"-preset superfast -b:v {kilobits}k -g {frames} -bf 0 -x265-params log-level=0"
-        source = ["-loop", "1", "-framerate", str(FPS), "-i", still]
+        figure = f"drawbox=0:ih/2:iw/8:ih/2:white:fill:enable='gte(n,{ARRIVAL})'"
+        options = f"-vf format=yuv420p,loop=-1:1,{figure},noise=alls=6:allf=t -frames:v {FRAMES} "
+        options += f"-c:v {encoder} -preset superfast -b:v {kilobits}k -g {FPS * key} -bf 0 "
+        options += "-x265-params log-level=0:open-gop=0"
+        source = ["-framerate", str(FPS), "-i", still]
         subprocess.run(["ffmpeg", "-v", "error", *source, *options.split(), clip], check=True)
     return clip
 
 
+def camera_of(clips: tuple[Path, Path], has_visitor: bool) -> RtspCamera:
+    """It is joined just after a key frame."""
+    camera = RtspCamera(clips[0], "a:b", first_frame=1, small_clip=clips[1])
+    for each in (camera.large, camera.small):
+        each.frames = each.frames[:EMPTY_FRAMES] + (each.frames if has_visitor else [])
+    return camera
+
+
 def usage(process: int) -> tuple[float, float]:
     """CPU seconds so far, and the most megabytes."""
-    ticks = Path(f"/proc/{process}/stat").read_text().split()[13:15]
+    tasks = Path(f"/proc/{process}/task").glob("*/schedstat")
     peak = Path(f"/proc/{process}/status").read_text().partition("VmHWM:")[2].split()[0]
-    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK"), int(peak) / 1000
+    return sum(int(task.read_text().split()[0]) for task in tasks) / 1e9, int(peak) / 1024
 
 
-def decoding_alone(clip: Path) -> float:
-    """As a share of a core."""
-    capture = cv2.VideoCapture(str(clip), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
-    began = time.process_time()
-    while capture.grab():
-        pass
-    return (time.process_time() - began) / KEY_FRAME_SECONDS
-
-
-def watch(clip: Path, model: Path, checkout: Path) -> tuple[int, float, float]:
-    """Connections until there was a picture, the share of a core from then on, and megabytes."""
-    with RtspCamera(clip, "a:b", first_frame=1) as camera, tempfile.TemporaryDirectory() as state:
-        source = f"rtsp://a:b@{camera.address}/door"
-        command = [sys.executable, "-m", "edgeface", "run", "--simulate", "--json"]
+def empty_porch(clips: tuple[Path, Path], model: Path, use_small: bool) -> tuple[float, float]:
+    """The daemon's share of a core, and its peak in megabytes."""
+    with camera_of(clips, has_visitor=False) as camera, tempfile.TemporaryDirectory() as state:
+        config = Path(state, "edgeface.toml")
+        text = f'[camera]\nsource = "rtsp://a:b@{camera.address}/door_main"\n'
+        config.touch(0o600)
+        config.write_text(text if use_small else text + "use_small_stream = false\n")
+        options = ["--simulate", "--json", "--model", model, "--config", config]
         with subprocess.Popen(
-            [*command, "--model", model.absolute(), "--source", source],
-            cwd=checkout,
-            env=os.environ | {"XDG_STATE_HOME": state, "PYTHONPATH": str(checkout)},
+            [sys.executable, "-m", "edgeface", "run", *options],
+            env=os.environ | {"XDG_STATE_HOME": state},
             stdout=subprocess.PIPE,
         ) as daemon:
             try:
-                next(line for line in daemon.stdout if json.loads(line)["event"] == "ready")
+                next(line for line in daemon.stdout if b'"ready"' in line)
                 time.sleep(SETTLING_SECONDS)
                 before, _ = usage(daemon.pid)
                 time.sleep(WATCHED_SECONDS)
                 after, megabytes = usage(daemon.pid)
             finally:
                 daemon.terminate()
-        return camera.viewings, (after - before) / WATCHED_SECONDS, megabytes
+            assert b"camera_lost" not in daemon.stdout.read()
+    return (after - before) / WATCHED_SECONDS, megabytes
 
 
-def first_picture(clip: Path) -> float:
-    with RtspCamera(clip, "a:b", first_frame=1) as camera:
-        source = parse_source(f"rtsp://a:b@{camera.address}/door")
-        with closing(open_feed(source, CameraSettings())) as feed:
-            return next(t for t, frame in feed if frame is not None)
+def delay(clips: tuple[Path, Path], use_small: bool) -> float:
+    """The seconds from the camera's sending the figure until the door has a picture of it."""
+    with camera_of(clips, has_visitor=True) as camera:
+        source = parse_source(f"rtsp://a:b@{camera.address}/door_main")
+        with closing(open_feed(source, CameraSettings(use_small_stream=use_small))) as feed:
+            next(f for _, f in feed if f is not None and f[-400:-1:20, :200:20].mean() > 240)
+            sent = camera.began + (EMPTY_FRAMES + ARRIVAL - camera.first_frame) / FPS
+            return time.monotonic() - sent
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", type=Path)
-    parser.add_argument("--checkout", type=Path, default=PROJECT)
-    parser.add_argument("--clips", type=Path, help="a folder that keeps the clips between runs")
-    arguments = parser.parse_args()
-    silence_video_logs()
-    print("stream              first picture  connections  empty porch  decoding alone  memory")
-    with tempfile.TemporaryDirectory() as scratch:
-        for encoder, size, kilobits in STREAMS:
-            clip = film(arguments.clips or Path(scratch), encoder, size, kilobits)
-            connections, share, megabytes = watch(clip, arguments.model, arguments.checkout)
-            name = f"H.{encoder[-3:]} {size[0]}x{size[1]}"
-            print(
-                f"{name:<20}{first_picture(clip):11.1f} s{connections:13}{share:13.1%}"
-                f"{decoding_alone(clip):16.1%}{megabytes:5.0f} MB",
-                flush=True,
+def main(model: Path, clips: Path | None = None, only: str = "") -> None:
+    rows = []
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(2) as both:
+        folder = clips or Path(scratch)
+        for name, key in product([only] if only else ENCODERS, KEY_FRAME_SECONDS):
+            pair = (
+                film(folder, *ENCODERS[name], LARGE, key),
+                film(folder, "libx264", 256, SMALL, key),
             )
+            (ours, peak), (every, _) = both.map(partial(empty_porch, pair, model), (True, False))
+            delays = [f"{delay(pair, use_small):.2f} s" for use_small in (True, False)]
+            shares = f"{ours:.1%}", f"{every:.1%}", f"1/{every / ours:.1f}"
+            rows.append([f"{name}, {key} s", *shares, *delays, f"{peak:.0f} MB"])
+    header = ["stream, key frames", "empty porch", "decoding every frame", "ratio"]
+    print_table("Large streams", [*header, "delay", "decoding every frame", "peak memory"], rows)
 
 
 if __name__ == "__main__":
-    main()
+    typer.run(main)

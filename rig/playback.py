@@ -16,6 +16,7 @@ class Playback(Drivers):
     """One run of a door, on the frames' own time. `events` grows as they play."""
 
     name, live, trouble, latest = "playback", False, None, None
+    skipped_frames = 0
 
     def __init__(self, model: Path, fps=10, settings=None, fittings=None, kind="file", **options):
         """`options` replace those that the daemon gives its pipeline, such as `seed`."""

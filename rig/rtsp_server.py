@@ -2,6 +2,7 @@
 
 import base64
 import itertools
+import math
 import re
 import socketserver
 import struct
@@ -21,19 +22,19 @@ class RtspCamera(socketserver.ThreadingTCPServer):
 
     A viewer joins at `first_frame`: a camera does not wait for a key frame. `sent_fps` can be
     changed at any time, while the stamps go on claiming the file's own rate.
+
+    A `small_clip` is served at any path that ends in `_sub`, in step with the large stream.
     """
 
     daemon_threads = True
 
-    def __init__(self, clip, login, first_frame=0):
+    def __init__(self, clip, login, first_frame=0, small_clip=None):
         super().__init__(("127.0.0.1", 0), Session)
-        capture = cv2.VideoCapture(str(clip), cv2.CAP_FFMPEG, [cv2.CAP_PROP_FORMAT, -1])
-        fourcc = int(capture.get(cv2.CAP_PROP_FOURCC)).to_bytes(4, "little")
-        self.codec = {b"h264": H264, b"hevc": H265}.get(fourcc, Mpeg4)
-        self.fps, self.first_frame = capture.get(cv2.CAP_PROP_FPS), first_frame
-        self.frames, self.viewings, self.sent_fps = [], 0, self.fps
-        while (packet := capture.read()[1]) is not None:
-            self.frames.append(packet.tobytes())
+        self.large, self.small = Film(clip), small_clip and Film(small_clip)
+        self.fps = self.sent_fps = self.large.fps
+        self.first_frame, self.viewings = first_frame, 0
+        self.began = None
+        """When the latest viewer of the large stream was sent `first_frame`."""
         self.authorization = "Basic " + base64.b64encode(login.encode()).decode()
         self.address = f"127.0.0.1:{self.server_address[1]}"
         self.flowing = threading.Event()
@@ -43,6 +44,16 @@ class RtspCamera(socketserver.ThreadingTCPServer):
     def __exit__(self, *_):
         self.shutdown()
         self.server_close()
+
+
+class Film:
+    def __init__(self, clip):
+        capture = cv2.VideoCapture(str(clip), cv2.CAP_FFMPEG, [cv2.CAP_PROP_FORMAT, -1])
+        fourcc = int(capture.get(cv2.CAP_PROP_FOURCC)).to_bytes(4, "little")
+        self.codec = {b"h264": H264, b"hevc": H265}.get(fourcc, Mpeg4)
+        self.fps, self.frames = capture.get(cv2.CAP_PROP_FPS), []
+        while (packet := capture.read()[1]) is not None:
+            self.frames.append(packet.tobytes())
 
 
 class Session(socketserver.StreamRequestHandler):
@@ -64,11 +75,13 @@ class Session(socketserver.StreamRequestHandler):
         if self.server.authorization not in request:
             method, status = None, "401 Unauthorized"
             headers.append('WWW-Authenticate: Basic realm="camera"')
+        elif method == "DESCRIBE" and not self.choose_film(request.split()[1]):
+            status = "404 Not Found"
         elif method == "DESCRIBE":
-            codec = self.server.codec
+            codec = self.film.codec
             body = (
                 f"v=0\r\ns=door\r\nm=video 0 RTP/AVP 96\r\na=rtpmap:96 {codec.name}/90000\r\n"
-                f"a=fmtp:96 {codec.parameters(self.server.frames[0])}\r\na=control:video\r\n"
+                f"a=fmtp:96 {codec.parameters(self.film.frames[0])}\r\na=control:video\r\n"
             )
         elif method == "SETUP" and "TCP" not in request:
             status = "461 Unsupported Transport"
@@ -78,19 +91,29 @@ class Session(socketserver.StreamRequestHandler):
         self.wfile.write("\r\n".join(lines).encode())
         return method
 
+    def choose_film(self, url):
+        self.film = self.server.small if url.endswith("_sub") else self.server.large
+        return self.film
+
     def stream(self):
         server, due, sequence = self.server, time.monotonic(), itertools.count()
-        server.viewings += 1
-        frames = itertools.islice(itertools.cycle(server.frames), server.first_frame, None)
+        if self.film is server.large:
+            server.viewings, server.began = server.viewings + 1, due
+        missed = math.ceil((due - server.began) * server.fps)
+        due = server.began + missed / server.fps
+        frames = itertools.cycle(self.film.frames)
+        frames = itertools.islice(frames, server.first_frame + missed, None)
         for number, frame in enumerate(frames):
             time.sleep(max(0, due - time.monotonic()))
             due += 1 / server.sent_fps
             server.flowing.wait()
-            pieces, stamp = server.codec.pieces(frame), round(number * 90_000 / server.fps)
+            pieces, stamp = self.film.codec.pieces(frame), round(number * 90_000 / server.fps)
+            packets = []
             for index, piece in enumerate(pieces, 1):
                 kind = 96 | 0x80 if index == len(pieces) else 96
                 packet = struct.pack("!BBHII", 0x80, kind, next(sequence) % 65536, stamp, 1) + piece
-                self.wfile.write(struct.pack("!cBH", b"$", 0, len(packet)) + packet)
+                packets.append(struct.pack("!cBH", b"$", 0, len(packet)) + packet)
+            self.wfile.write(b"".join(packets))
 
 
 class Mpeg4:

@@ -12,6 +12,7 @@ SLOWEST_PACE = 4.5  # anything slower is a connection that is failing
 SPELL_SECONDS, SPELLS = 0.5, 5  # the pace is the median over the latest spells of this length
 IDLE_SHARE = 0.6  # a reader that waits for this share of its time is keeping up with the stream
 BURST_SPEED = 3  # frames that come this many times faster than usual had piled up
+REORDERED_SECONDS = 0.5  # a stamp that goes back further than this has begun again
 BURST_SECONDS = 0.3  # a burst that makes up for less than this is ordinary jitter
 
 
@@ -36,12 +37,18 @@ class Backlog:
     def age(self, stamp: float, arrival: float, waited: float) -> float:
         """`waited` is how long the reader was idle before this frame came. Infinite if unknown."""
         stamped, elapsed = stamp - self._stamp, arrival - self._arrival
+        if -REORDERED_SECONDS < stamped < 0:  # a B-frame, which is sent after a later frame
+            return self._age
         self._stamp, self._arrival = stamp, arrival
         if stamped > 0:
             self._follow(stamped, elapsed)
             self._measure_pace(stamped, elapsed, waited)
         elif stamped <= 0:  # the stamps began again, or there are none
             self._lateness = self._made_up = 0.0
+        return self._age
+
+    @property
+    def _age(self) -> float:
         return math.inf if self._made_up > BURST_SECONDS else self._lateness
 
     def _follow(self, stamped: float, elapsed: float) -> None:

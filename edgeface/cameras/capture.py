@@ -12,8 +12,8 @@ from edgeface.cameras.camera import KEY_FRAME_SECONDS, OPEN_SECONDS, READ_SECOND
 from edgeface.common.arrays import Image
 from edgeface.config.camera import CameraSettings
 
-COSTLY_PIXELS = 1_000_000
-RESTING_SECONDS = 0.2  # between the costly frames of an empty porch that are converted
+LARGE_PIXELS = 1_000_000
+RESTING_SECONDS = 0.2  # between two large frames of an empty porch that are turned into pictures
 
 
 def silence_video_logs() -> None:
@@ -30,21 +30,25 @@ class OpenCVCamera:
         self._first_frame_due = time.monotonic() + patience
         self._resting_until = -math.inf
 
-    def read(self, resting: bool = False) -> tuple[Image, float]:
+    def read(self, resting: bool = False) -> tuple[Image | None, float]:
         # Every frame must be decoded, but only those that are looked at are turned into a picture.
         age = self._grab()
         while resting and time.monotonic() < self._resting_until:
             age = self._grab()
-        frame: Image
-        delivered, frame = self._capture.retrieve()
-        if not delivered:
-            raise CameraError("the camera sent a frame that cannot be read")
-        if frame.shape[0] * frame.shape[1] > COSTLY_PIXELS:
+        frame = self._retrieve()
+        if frame.shape[0] * frame.shape[1] > LARGE_PIXELS:
             self._resting_until = time.monotonic() + RESTING_SECONDS
         return frame, age
 
     def close(self) -> None:
         self._capture.release()
+
+    def _retrieve(self) -> Image:
+        frame: Image
+        delivered, frame = self._capture.retrieve()
+        if not delivered:
+            raise CameraError("the camera sent a frame that cannot be read")
+        return frame
 
     def _grab(self) -> float:
         """Returns the frame's age."""
@@ -85,6 +89,11 @@ def open_usb(device: str, settings: CameraSettings) -> OpenCVCamera:
 
 
 def open_stream(url: str) -> OpenCVCamera:
+    # MJPEG over HTTP carries no times: FFmpeg makes them up.
+    return OpenCVCamera(connect(url), stamped=url.startswith("rtsp"), patience=KEY_FRAME_SECONDS)
+
+
+def connect(url: str) -> cv2.VideoCapture:
     silence_video_logs()
     options = [
         *(cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, int(OPEN_SECONDS * 1000)),
@@ -94,5 +103,4 @@ def open_stream(url: str) -> OpenCVCamera:
     capture = cv2.VideoCapture(url, cv2.CAP_FFMPEG, options)
     if not capture.isOpened():
         raise CameraError("cannot open the stream; check its address, user name and password")
-    # MJPEG over HTTP carries no times: FFmpeg makes them up.
-    return OpenCVCamera(capture, stamped=url.startswith("rtsp"), patience=KEY_FRAME_SECONDS)
+    return capture

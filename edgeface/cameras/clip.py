@@ -23,6 +23,7 @@ class ClipFeed:
     """The `Feed` of a file: on its own timestamps at full speed, or live at its own pace."""
 
     trouble: str | None = None
+    skipped_frames = 0
 
     def __init__(self, source: Source, settings: CameraSettings, live: bool) -> None:
         self.name, self.live = source.name, live

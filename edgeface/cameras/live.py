@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 
 from edgeface.cameras.camera import (
+    FROZEN_SECONDS,
     KEY_FRAME_SECONDS,
     OPEN_SECONDS,
     READ_SECONDS,
@@ -23,7 +24,6 @@ from edgeface.errors import EdgefaceError
 log = logging.getLogger(__name__)
 
 ATTENTION_SECONDS = 3.0  # after the last face
-FROZEN_SECONDS = 10.0  # a compressed stream of a still scene repeats itself between key frames
 WEDGED_SECONDS = 30.0  # a driver that ignores its deadline this long is freed only by a restart
 FIRST_RETRY_SECONDS = 0.25
 LONGEST_RETRY_SECONDS = 5.0
@@ -42,6 +42,7 @@ class LiveFeed:
         self._began = time.monotonic()
         self._newest: queue.SimpleQueue[tuple[float, Image]] = queue.SimpleQueue()
         self.latest: Image | None = None
+        self.skipped_frames = 0
         self._retry_in = FIRST_RETRY_SECONDS
         self._answer_due = OPEN_SECONDS
         self._closing = threading.Event()
@@ -112,6 +113,9 @@ class LiveFeed:
                 continue
             last_prompt = now
             self._retry_in = FIRST_RETRY_SECONDS
+            if frame is None:
+                self.skipped_frames += 1
+                continue
             if is_repeat(frame, self.latest):
                 if now - last_changed > FROZEN_SECONDS:
                     raise CameraError("the camera's picture is frozen")

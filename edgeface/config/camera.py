@@ -29,6 +29,9 @@ class CameraSettings(Table):
 
     metering: Literal["centre", "spot", "matrix"] = "centre"
 
+    use_small_stream: bool = True
+    """Watch a network camera's small stream for movement, and spare decoding its large one."""
+
     @field_validator("region")
     @classmethod
     def _has_an_area(cls, region: tuple[float, ...]) -> tuple[float, ...]:

@@ -36,6 +36,7 @@ class NightDoor(Drivers):
     name, live = "night", False
     trouble: str | None = None
     latest: Image | None = None
+    skipped_frames = 0
 
     def __init__(self, model: Path, scenes: list[story.Scene]) -> None:
         self.daemon = Daemon(Settings(lamp=LampSettings(pin=25)), model, drivers=self)

@@ -293,7 +293,7 @@ class Daemon:
                 self._voice.see([face.box for face in pipeline.faces], t)
             for event in events:
                 self._act(event, frame_taken=t)
-            if not pipeline.faces:
+            if not (pipeline.faces or self.lamp.is_in_use(t)):
                 return
         self.feed.attend()
 
@@ -357,7 +357,7 @@ class Daemon:
         self.lamp.check()
         if self._lock.check():
             notify("WATCHDOG=1")  # only from here: both loops are turning
-        self._rate.update()
+        self._rate.update(self.feed.skipped_frames)
         self.models.watch_file()
         self._check_camera()
         if self._wanted_settings != self.settings:

@@ -42,10 +42,12 @@ def check_descriptors() -> None:
 class FrameRate:
     def __init__(self) -> None:
         self.per_second = 0.0
-        self.frames = 0
+        self.frames = self._skipped = 0
         self._since = time.monotonic()
 
-    def update(self) -> None:
+    def update(self, skipped: int) -> None:
+        """`skipped` counts all the frames so far that the feed did not hand over."""
+        self.frames, self._skipped = self.frames + skipped - self._skipped, skipped
         elapsed = time.monotonic() - self._since
         if elapsed >= COUNTING_SECONDS or (self.frames and not self.per_second):
             self.per_second = self.frames / elapsed

@@ -43,6 +43,10 @@ class Lamp:
     def last(self) -> Switching:
         return self._done[-1]
 
+    def is_in_use(self, t: float) -> bool:
+        """Whether it is on, is about to switch, or has switched within the last second."""
+        return any(switching.t > t - 1 for switching in (self.last, *self._plan))
+
     def switchings_since(self, t: float) -> list[Switching]:
         """Those that really happened, at their real times."""
         with self._changed:

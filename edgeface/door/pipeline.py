@@ -30,6 +30,7 @@ from edgeface.door.visit import Observation
 from edgeface.door.visitors import Visitor, Visitors
 from edgeface.door.worker import Job, Worker
 from edgeface.events import Cause, Denial, Event, Kind
+from edgeface.kernels.motion import MotionGate
 from edgeface.model.model import Model
 from edgeface.recognition.identity import Identifier
 from edgeface.recognition.liveness import LIVE
@@ -38,7 +39,6 @@ from edgeface.vision.face import Face
 from edgeface.vision.finder import MIN_FACE_PIXELS
 from edgeface.vision.geometry import Placement
 from edgeface.vision.light import PulseFilter
-from edgeface.vision.motion import MotionGate
 from edgeface.vision.parallax import solidity
 from edgeface.vision.tracker import Tracker
 

@@ -8,13 +8,13 @@ import cv2
 import numpy as np
 
 from edgeface.config.recognition import RecognitionSettings
+from edgeface.kernels.motion import MotionGate
 from edgeface.model.model import Model
 from edgeface.recognition.antispoof import context
 from edgeface.recognition.identity import Identifier
 from edgeface.recognition.networks import load_networks
 from edgeface.vision.face import Face
 from edgeface.vision.geometry import Placement
-from edgeface.vision.motion import MotionGate
 from edgeface.vision.parallax import solidity
 
 _SECONDS_A_STAGE = 0.3

@@ -15,12 +15,12 @@ from edgeface.common.arrays import Image
 from edgeface.door.visit import Trouble
 from edgeface.door.worker import Job, Worker
 from edgeface.events import Cause, Event, Kind
+from edgeface.kernels.motion import COLUMNS, ROWS, MotionGate
 from edgeface.vision.face import Face
 from edgeface.vision.geometry import Placement, cut
 from edgeface.vision.heads import SPAN, Head, find_head, head_at
 from edgeface.vision.lens import is_hazy, is_smeared, shared_marks
 from edgeface.vision.light import DIM, face_level, is_infrared
-from edgeface.vision.motion import COLUMNS, ROWS, MotionGate
 from edgeface.vision.quality import Flaw, flaw
 from edgeface.vision.rotation import ANGLES, find_turn, rotation_advice
 

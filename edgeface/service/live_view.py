@@ -43,6 +43,7 @@ class LiveView:
         frame = daemon.feed.latest if daemon.watching else None
         if frame is None or problem:
             raise EdgefaceError(f"There is no picture: {problem or 'the camera is starting'}.")
+        daemon.feed.attend()
         camera, min_face = daemon.settings.camera, daemon.settings.recognition.min_face
         watched = frame_view(frame, camera)
         faces = self._faces(watched)

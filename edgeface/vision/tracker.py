@@ -6,16 +6,15 @@ from itertools import count
 import numpy as np
 
 from edgeface.common.arrays import Image
+from edgeface.kernels.motion import MOVED_CELLS, MotionGate
 from edgeface.vision.cascade import Cascade
 from edgeface.vision.face import Face
 from edgeface.vision.finder import MIN_FACE_PIXELS, Detector, confirm
 from edgeface.vision.geometry import Placement
-from edgeface.vision.motion import MotionGate
 
 MAX_FACES = 4
 KEPT = 3.0  # the confidence below which a face is lost
 MAX_GAP_SECONDS = 0.75  # after a longer gap, it may be another face in the same place
-_MOVED_CELLS = 2
 _JUMP = 0.12  # face widths; a face that moved further is fitted again
 # Between searches: just after something began to move, later on, and with someone at the door.
 _EAGER_SECONDS, _STEADY_SECONDS, _FOLLOWING_SECONDS = 0.06, 0.12, 1.5
@@ -50,7 +49,7 @@ class Tracker:
         following = any(face.placement.width >= smallest for face in self._faces.values())
         is_busy = following or bool(self._lost)
         moved = 0 if is_busy else np.count_nonzero(self._gate.moved(frame))
-        if is_busy or moved >= _MOVED_CELLS:
+        if is_busy or moved >= MOVED_CELLS:
             self._wake(t, is_first_frame=math.isinf(gap))
         # Trying the place where a face was just lost is far cheaper than a search.
         self._adopt(frame, self._lost)

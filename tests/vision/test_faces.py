@@ -6,13 +6,13 @@ from hypothesis import strategies as st
 
 from edgeface.demo import stage, story
 from edgeface.kernels.gradients import edge_integral
+from edgeface.kernels.motion import MotionGate
 from edgeface.learned import FOLDER
 from edgeface.vision.cascade import Cascade
 from edgeface.vision.eyes import EyeChange
 from edgeface.vision.face import Face
 from edgeface.vision.finder import find_faces
 from edgeface.vision.geometry import Placement, fit_placement
-from edgeface.vision.motion import MotionGate
 from edgeface.vision.parallax import SOLID, solidity
 from edgeface.vision.tracker import MAX_GAP_SECONDS, Tracker
 from rig.forgeries import MOVES, held_up

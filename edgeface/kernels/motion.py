@@ -8,6 +8,7 @@ from edgeface.common.arrays import Array, Image
 from edgeface.kernels.cache import kernel
 
 ROWS, COLUMNS = 18, 24
+MOVED_CELLS = 2  # something has moved once this many cells have changed
 _TAPS = 4  # a cell is the mean of _TAPS x _TAPS pixels, which averages sensor noise away
 _GREY_LEVELS, _SHARE = 5.0, 0.04  # a cell has moved once it changes by both of these together
 
