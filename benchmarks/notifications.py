@@ -55,9 +55,13 @@ def main(folder, inbox):
         phone, pids = Phone(door), (door.process.pid, site.pid)
         work = {
             "nothing": lambda: door.status(),
+            "the checks, with no service": lambda: phone.change("/door/checks"),
             "a test": lambda: phone.change("/notifications/services", url=inbox.url),
-            "an enrolment from ten photos, and its message": enrol,
             "the checks, with their test": lambda: phone.change("/door/checks"),
+            "an enrolment from ten photos, and its message": enrol,
+            "a test to an uncommon service": lambda: phone.change(
+                "/notifications/services", url=uncommon
+            ),
         }
         peaks = [(name, *peak_during(each, pids)) for name, each in work.items()]
         page = [("/notifications", *milliseconds(phone, "/notifications", site.pid))]
@@ -65,8 +69,6 @@ def main(folder, inbox):
             (f"edgeface {line}", command_seconds(door, *line.split()))
             for line in ("notify", "notify --test")
         ]
-        peak = peak_during(lambda: phone.change("/notifications/services", url=uncommon), pids)
-        peaks.append(("a test to an uncommon service", *peak))
         print_table("The page", ["page", "the site's CPU ms", "median ms", "slowest ms"], page)
         print_table("The command", ["command", "CPU s"], commands)
         print_table("The daemon, the site and their children", ["during", "s", "peak MB"], peaks)
