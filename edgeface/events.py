@@ -48,10 +48,11 @@ class Kind(StrEnum):
     FAULT = auto()
 
 
-# These come many times in a visit. They are printed, but not logged, published or remembered.
+# These happen many times in a visit, so they are printed but not logged or published.
 PRINTED_ONLY = frozenset({Kind.LAMP_ON, Kind.LAMP_OFF})
 
-# The `detail` of a grant at a smart lock. The log's readers look for an outcome only after this.
+# The `detail` of a grant at a smart lock. It tells readers of the log to look for the lock's answer
+# in a later row.
 AWAITING_LOCK = "The lock has yet to confirm."
 
 
@@ -158,7 +159,7 @@ class Event:
     person: str | None = None
 
     reason: Denial | Prompt | Cause | Method | str | None = None
-    """Plain text only where it quotes an error."""
+    """Free text is used only to quote an error."""
 
     scores: dict[str, float] = field(default_factory=dict)
     """The finite scores behind a decision, by stage."""

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def main(drivers: Drivers | None = None) -> None:
-    """`drivers` stands in for the door's hardware: see `edgeface.door.drivers`."""
+    """Tests pass `drivers` to replace the door's hardware: see `edgeface.door.drivers`."""
     typed = "".join(sys.argv[1:2])
     try:
         if typed == "lock":

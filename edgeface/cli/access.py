@@ -15,13 +15,18 @@ if TYPE_CHECKING:
 
 HoursOption = Annotated[
     list[str] | None,
-    typer.Option(metavar="WHEN", help="Such as 'mon-fri 9am-5pm'. May be repeated."),
+    typer.Option(
+        metavar="WHEN", help="When they may come in, such as 'mon-fri 9am-5pm'. May be repeated."
+    ),
 ]
 FirstOption = Annotated[
     str | None,
     typer.Option(metavar="DATE", help="Their first day, as 2027-03-01 or '2027-03-01 18:00'."),
 ]
-LastOption = Annotated[str | None, typer.Option(metavar="DATE", help="Their last day, likewise.")]
+LastOption = Annotated[
+    str | None,
+    typer.Option(metavar="DATE", help="Their last day, as 2027-03-07 or '2027-03-07 11:00'."),
+]
 
 
 def revoke(
@@ -30,7 +35,11 @@ def revoke(
     config: ConfigOption = None,
     model: ModelOption = None,
 ) -> None:
-    """Stop letting someone in, at once and under any model."""
+    """Stop letting someone in, at once.
+
+    Their face and photos are kept, so --undo lets them in again. A revocation also holds under any
+    model that you deploy later.
+    """
     owner = door_owner(config, model)
     person = owner.reinstate(name) if undo else owner.revoke(name)
     if undo and person.rule.erased:
@@ -48,13 +57,18 @@ def schedule(
     first: FirstOption = None,
     last: LastOption = None,
     clear: Annotated[
-        bool, typer.Option("--clear", help="Drop the hours and dates that they have now.")
+        bool, typer.Option("--clear", help="Remove their present hours and dates.")
     ] = False,
-    new: Annotated[bool, typer.Option("--new", help="They have not been enrolled yet.")] = False,
+    new: Annotated[
+        bool, typer.Option("--new", help="Set limits for someone who is not enrolled yet.")
+    ] = False,
     config: ConfigOption = None,
     model: ModelOption = None,
 ) -> None:
-    """Limit someone to weekly hours, or to the days of a stay."""
+    """Limit someone to weekly hours, or to the days of a stay.
+
+    With no options, it shows the limits that they have.
+    """
     from edgeface.rules.schedule import Schedule, describe
 
     changes = read_limits(hours, first, last)
@@ -78,13 +92,18 @@ def suspend(
     until: Annotated[
         str | None,
         typer.Option(
-            metavar="DATE", help="Its last day, as 2027-03-01, or its end, as '2027-03-01 18:00'."
+            metavar="DATE",
+            help="The last day without face entry, as 2027-03-01, or the moment when it resumes, "
+            "as '2027-03-01 18:00'.",
         ),
     ] = None,
     undo: Annotated[bool, typer.Option("--undo", help="Let faces in again.")] = False,
     config: ConfigOption = None,
 ) -> None:
-    """Let no face in, until undone or until a date. The exit button works as before."""
+    """Turn face entry off for everyone, as for a holiday.
+
+    It stays off until --undo, or until the date that you give. The exit button still works.
+    """
     from edgeface.rules.hours import parse_date
 
     if undo and until is not None:
@@ -103,7 +122,7 @@ def suspend(
 
 
 def read_limits(hours: list[str] | None, first: str | None, last: str | None) -> dict[str, Any]:
-    """The parts of a schedule that were given."""
+    """Only those parts of a schedule that the user gave."""
     from edgeface.rules.hours import parse_date, parse_hours
 
     limits: dict[str, Any] = {"hours": tuple(map(parse_hours, hours))} if hours else {}
@@ -121,7 +140,7 @@ def explain_limits(person: "Person") -> None:
 
 
 def remark_on(owner: "Owner", person: "Person") -> None:
-    """What the owner may not have in mind: other names, and other doors."""
+    """Warn of people with similar names, and say which synced doors have the change."""
     if person.binding:
         say(person.binding)
     for other in owner.similar_names(person.name):
@@ -132,6 +151,6 @@ def remark_on(owner: "Owner", person: "Person") -> None:
         say(f"Confirmed by {', '.join(doors)}.")
     if doors := [door for door in confirmed if not confirmed[door]]:
         say(
-            f"Not yet on {', '.join(doors)}. It gets there when both doors are running on one "
-            "broker, or with `edgeface sync`."
+            f"Not yet on {', '.join(doors)}. The change arrives there once both doors are "
+            "connected to the same MQTT broker, or when you run `edgeface sync`."
         )

@@ -1,4 +1,4 @@
-"""The typer app, which has every command but `lock`, and lists that one in its help."""
+"""The typer app. `lock` has a parser of its own, and is here only so that `--help` lists it."""
 
 from importlib import import_module
 from typing import Annotated
@@ -9,7 +9,6 @@ from edgeface.cli import lock
 
 # Each module's commands, in the order of `--help`. A command is the function of that name.
 COMMANDS = {
-    "demo": ["demo"],
     "enrol": ["enrol"],
     "people": ["people", "photos", "rename", "erase", "jobs", "unlearn", "confirm_scene"],
     "access": ["schedule", "revoke", "suspend"],
@@ -21,6 +20,7 @@ COMMANDS = {
     "run": ["run"],
     "doctor": ["doctor"],
     "bench": ["bench"],
+    "demo": ["demo"],
     "train": ["train"],
     "identify": ["identify"],
     "evaluate": ["evaluate"],
@@ -29,13 +29,14 @@ COMMANDS = {
 
 
 def build_app(typed: str = "") -> typer.Typer:
-    """The app with only the `typed` command, which is quicker; with all, if there is none such."""
+    """Builds only the `typed` command, which is quicker. An unknown name builds them all."""
     app = typer.Typer(
-        help="A face-recognition door lock for the Raspberry Pi.",
+        help="A face-recognition door lock for the Raspberry Pi. On a door, use sudo. "
+        "`edgeface COMMAND --help` says more about each command.",
         no_args_is_help=True,
         add_completion=False,
         rich_markup_mode=None,
-        pretty_exceptions_enable=False,  # they would print templates and passwords
+        pretty_exceptions_enable=False,  # such tracebacks would show templates and passwords
     )
     app.callback()(_options)
     commands = [(module, name) for module, names in COMMANDS.items() for name in names]

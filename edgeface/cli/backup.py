@@ -1,7 +1,8 @@
 """`backup` and `restore`.
 
-Under sudo, the user's file and the config are out of the service user's reach, and the state
-folder must be written by nobody else. So a child process does the part in the state folder.
+Under sudo, only root can reach the user's file and write the config, but files in the state folder
+must belong to the service's user. So a child process, which gives up root, does the work in the
+state folder.
 """
 
 import os
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 type ArchiveTask = Callable[[Owner, IO[bytes], Progress], list[str]]
 
 FileArgument = Annotated[
-    Path, typer.Argument(metavar="FILE", help="The archive, or - for a pipe.", readable=False)
+    Path, typer.Argument(metavar="FILE", help="The backup file, or - for a pipe.", readable=False)
 ]
 PIPE = Path("-")
 SPOOL = "/var/tmp"  # on the disk: /tmp may be in memory
@@ -39,11 +40,15 @@ SPOOL = "/var/tmp"  # on the disk: /tmp may be in memory
 def backup(
     file: FileArgument,
     door: Annotated[
-        str | None, typer.Option("--from", metavar="USER@HOST", help="Back up that door, by ssh.")
+        str | None,
+        typer.Option("--from", metavar="USER@HOST", help="Back up another door, over ssh."),
     ] = None,
     config: ConfigOption = None,
 ) -> None:
-    """Save the config, model, rules, photos and log in one private archive."""
+    """Save the door's people, settings and log in one file.
+
+    The file holds faces, so only you can read it. Passwords and notification URLs are left out.
+    """
     with _new_archive(file) as archive:
         if door:
             from edgeface.transfer.sync import fetch_backup
@@ -56,7 +61,11 @@ def backup(
 
 
 def restore(file: FileArgument, yes: YesOption = False, config: ConfigOption = None) -> None:
-    """Add a backup's household to this door. Later changes and the door's wiring stay."""
+    """Bring back the people and settings of a backup.
+
+    The backup is merged into what the door has. Changes made since the backup are kept, and so is
+    this door's wiring.
+    """
     from edgeface.config.settings import load_config
     from edgeface.moving.archive import Archive
     from edgeface.moving.backup_config import merge_config
@@ -97,18 +106,20 @@ def _put_back(
 
 
 def _as_owner(config: Path | None, job: ArchiveTask, archive: IO[bytes]) -> list[str]:
-    """Under sudo, in a new process that gives up root."""
+    """Run the task. Under sudo, it runs in a new process that gives up root."""
     state = read_config_file(config).paths().state
     if os.geteuid() != 0 or not state.exists() or state.stat().st_uid == 0:
         return _run(config, job, archive)
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context, reduction
 
-    # Not forked: this process has threads, and a copy of their locks could hang the child.
+    # The child is spawned, not forked: this process has threads, and a copy of their locks could
+    # hang it.
     with ProcessPoolExecutor(1, get_context("spawn")) as child:
         handed_over = reduction.DupFd(archive.fileno())
         running = child.submit(_run_in_child, config, job, handed_over, archive.writable())
-        with suppress(KeyboardInterrupt):  # the child gets it too, and says what became of the job
+        # Ctrl-C also reaches the child, which says how the job ended.
+        with suppress(KeyboardInterrupt):
             running.exception()
         said = running.result()
     if isinstance(said, bytes):
@@ -135,7 +146,7 @@ def _run(config: Path | None, job: ArchiveTask, archive: IO[bytes]) -> list[str]
 def _new_archive(path: Path) -> Iterator[IO[bytes]]:
     if path == PIPE:
         if sys.stdout.isatty():
-            raise InputError("A backup is not for a terminal. Name a file, or redirect it.")
+            raise InputError("A backup cannot be shown on a terminal. Name a file, or redirect it.")
         with tempfile.TemporaryFile(dir=SPOOL) as file:
             yield file
             file.seek(0)
@@ -145,12 +156,14 @@ def _new_archive(path: Path) -> Iterator[IO[bytes]]:
         raise InputError(f"Cannot write {path}: name a new file in a folder, or an earlier backup.")
     with private_file(path.resolve()) as draft:
         yield draft
-        with suppress(KeyError, OSError):  # under sudo it is the user's, so that scp can fetch it
+        # Under sudo, give the file to the user, so that scp can fetch it.
+        with suppress(KeyError, OSError):
             os.fchown(draft.fileno(), int(os.environ["SUDO_UID"]), int(os.environ["SUDO_GID"]))
 
 
 def _is_backup(path: Path) -> bool:
-    """Or empty. A slip of the finger must not write over the model or the config."""
+    """True for an earlier backup or an empty file. A typo must not overwrite the model or the
+    config."""
     if not path.is_file():
         return False
     with path.open("rb") as file:

@@ -1,3 +1,5 @@
+"""`bench`: how long each stage of recognition takes."""
+
 import json
 
 from edgeface.cli.door_options import ConfigOption, JsonOption, ModelOption, own_paths

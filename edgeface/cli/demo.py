@@ -1,3 +1,5 @@
+"""`demo`: the door at work on public faces, with no hardware."""
+
 from pathlib import Path
 from typing import Annotated
 
@@ -14,13 +16,16 @@ def demo(
         Path, typer.Option("--output", "-o", metavar="DIR", help="Where to put what it makes.")
     ] = Path("edgeface-demo"),
     web: Annotated[
-        bool, typer.Option("--web", help="Keep the door running, and serve its site on loopback.")
+        bool, typer.Option("--web", help="Keep the door running, with its site on this machine.")
     ] = False,
     port: Annotated[
-        int, typer.Option(min=0, max=65535, help="For --web. 0 takes any that is free.")
+        int, typer.Option(min=0, max=65535, help="The site's port, for --web. 0 takes a free one.")
     ] = 0,
 ) -> None:
-    """Train on public faces, and run the door on residents, a stranger, a photo and a screen."""
+    """See the door work, with no camera or lock.
+
+    It trains on public faces, and plays visits by residents, a stranger, a photo and a screen.
+    """
     with needs_extra("demo"):
         from edgeface.demo import orl, show, story
         from edgeface.training.pipeline import train

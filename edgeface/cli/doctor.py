@@ -1,3 +1,5 @@
+"""`doctor`: checks of the door's parts, each with a remedy."""
+
 import os
 from pathlib import Path
 from typing import Annotated, BinaryIO
@@ -17,14 +19,19 @@ def doctor(
         Path, typer.Option(metavar="FILE", help="Where to save the JPEG for aiming the camera.")
     ] = Path("edgeface-aim.jpg"),
 ) -> None:
-    """Check the camera, lamp, lock, prompts, notifications and more. Never unlocks."""
+    """Check each part of the door, and say how to fix it.
+
+    It checks the service, camera, lamp, lock, speaker, notifications, boot settings, clock, model
+    and speed. It flashes the lamp, speaks and sends a test message, but it never unlocks.
+    """
     from edgeface.config.settings import load_config
     from edgeface.provision.aiming import aiming_picture
     from edgeface.provision.checks import Checkup
     from edgeface.provision.findings import Verdict
 
     loaded, has_failed = load_config(config), False
-    # Opened first: the service's user, as whom the checks run, may not write here.
+    # Open the picture's file first. The checks run as the service's user, who may not be allowed to
+    # write here.
     with _open_for_caller(picture) as file:
         loaded.paths.act_as_owner()
         checkup = Checkup(loaded, context.ensure_object(Drivers))
@@ -42,9 +49,9 @@ def doctor(
 def _open_for_caller(path: Path) -> BinaryIO:
     """A private file that belongs to whoever typed the command, also under sudo."""
     if path.suffix.lower() not in (".jpg", ".jpeg"):
-        raise InputError(f"--picture names a JPEG, such as aim.jpg, not {path}.")
+        raise InputError(f"--picture must name a JPEG, such as aim.jpg, not {path}.")
     try:
-        path.unlink(missing_ok=True)  # root must not write through somebody's link
+        path.unlink(missing_ok=True)  # otherwise root could write through somebody's link
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Use --picture.") from error

@@ -20,19 +20,19 @@ if TYPE_CHECKING:
 ConfigOption = Annotated[
     Path | None,
     typer.Option(
-        metavar="FILE", help="The config.  [default: /etc/edgeface/edgeface.toml, if any]"
+        metavar="FILE", help="The config file.  [default: /etc/edgeface/edgeface.toml, if any]"
     ),
 ]
 ModelOption = Annotated[
-    Path | None, typer.Option(metavar="FILE", help="The model, in place of the config's.")
+    Path | None, typer.Option(metavar="FILE", help="Use this model instead of the door's own.")
 ]
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, an object a line.")]
-YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
-NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="The person.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object on each line.")]
+YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask for confirmation.")]
+NameArgument = Annotated[str, typer.Argument(metavar="NAME", help="The person's name.")]
 
 
 def own_paths(config: Path | None, model: Path | None = None) -> Paths:
-    """The door's files, with this process acting as their owner from here on."""
+    """Returns the door's paths. From here on, this process runs as the user who owns them."""
     from edgeface.config.settings import load_config
 
     paths = load_config(config, model).paths
@@ -41,12 +41,14 @@ def own_paths(config: Path | None, model: Path | None = None) -> Paths:
 
 
 def door_owner(config: Path | None, model: Path | None = None, by: str | None = None) -> "Owner":
-    """The door, with this process acting as the owner of its files from here on."""
+    """Returns the door's `Owner`. From here on, this process runs as the user who owns its
+    files."""
     from edgeface.people.owner import Owner
 
     file = read_config_file(config)
     paths, digest = file.paths(model), file.digest().encode()
-    # Checking the settings takes longer than a revocation, so each config is checked once.
+    # Checking the settings takes longer than a revocation does. So a file remembers the digest of
+    # the last config that passed, and that config is not checked again.
     note = paths.state / ".checked-config"
     with suppress(OSError):
         if note.read_bytes() == digest:
@@ -64,11 +66,11 @@ def door_owner(config: Path | None, model: Path | None = None, by: str | None = 
 
 @contextmanager
 def following(owner: "Owner") -> Iterator[Progress]:
-    """Around a job. Ctrl-C cancels it and waits for the answer, as it may be saved already."""
+    """Shows a job's progress. Ctrl-C asks it to cancel, and waits to hear whether it did."""
     from edgeface.cli.workstation import progress_bars
 
     def cancel(*_: object) -> None:
-        signal.signal(signal.SIGINT, before)  # a second one ends the command
+        signal.signal(signal.SIGINT, before)  # a second Ctrl-C ends the command
         owner.cancel()
 
     def report(text: str, done: int, total: int) -> None:
@@ -92,7 +94,7 @@ def say(text: str) -> None:
 
 
 def confirm(question: str) -> bool:
-    """No, if nobody is there to answer."""
+    """Ask a yes-or-no question. If nobody is there to answer, the answer is no."""
     try:
         return sys.stdin is not None and typer.confirm(printable(question))
     except typer.Abort:

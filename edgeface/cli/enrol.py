@@ -1,4 +1,4 @@
-"""`enrol`: from the camera, a visit's snapshots or a folder, to a door that lets them in."""
+"""`enrol`: adding a face from the camera, a visit's snapshots or a folder of photos."""
 
 import os
 import resource
@@ -30,7 +30,7 @@ def enrol(
     name: NameArgument,
     photos: Annotated[
         Path | None,
-        typer.Option(metavar="FOLDER", help="Pictures or clips of them, in place of the camera."),
+        typer.Option(metavar="FOLDER", help="Use pictures or videos of them, not the camera."),
     ] = None,
     visit: Annotated[
         int | None,
@@ -41,18 +41,23 @@ def enrol(
     source: Annotated[
         str | None,
         typer.Option(
-            metavar="CAMERA|FILE", help="A camera or clip, in place of the door's camera."
+            metavar="CAMERA|FILE", help="Use this camera or video, not the door's camera."
         ),
     ] = None,
     hours: HoursOption = None,
     first: FirstOption = None,
     last: LastOption = None,
     replace: Annotated[
-        bool, typer.Option("--replace", help="Give the name to this face, and drop its old one.")
+        bool,
+        typer.Option("--replace", help="Delete the face that this name has, and use the new one."),
     ] = False,
     config: ConfigOption = None,
 ) -> None:
-    """Teach the door a face. That person can get in as soon as this ends."""
+    """Add a person's face, so that they can get in.
+
+    With no options, they stand at the door and follow its instructions. They can get in as soon as
+    the command ends. For a guest, give --last in the same command.
+    """
     from edgeface.config.settings import load_config
     from edgeface.door.drivers import Drivers
     from edgeface.people.admission import SUSPENDED
@@ -100,12 +105,16 @@ def enrol(
 
 @contextmanager
 def _becoming_owner(paths: "Paths", files: list[Path]) -> Iterator[Mapping[Path, IO[bytes]] | None]:
-    """The service's user cannot look into a home folder. So under sudo the files are opened as
-    root, and read once root is given up: no picture is decoded with its rights."""
+    """Switch to the service's user, who cannot read home folders.
+
+    So under sudo, the files are opened first, as root. They are read only afterwards, so that no
+    picture is decoded with root's rights.
+    """
     with ExitStack() as held:
         opened = None
         if os.geteuid() == 0 and paths.state.exists() and paths.state.stat().st_uid != 0:
-            if not paths.socket.exists():  # it reads the processor's features, as only root may
+            # Importing ncnn reads the processor's features, which needs root.
+            if not paths.socket.exists():
                 import ncnn  # noqa: F401
             _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
             resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))

@@ -1,3 +1,5 @@
+"""`evaluate`: a model's error rates on the user's own pictures."""
+
 import json
 from pathlib import Path
 from typing import Annotated
@@ -15,18 +17,22 @@ def evaluate(
         list[Path],
         typer.Argument(
             metavar="FOLDER...",
-            help="A folder for each person, of pictures not trained on. Other names are strangers.",
+            help="Pictures that were not used in training, in a folder for each person. Anyone "
+            "whom the model does not know counts as a stranger.",
         ),
     ],
     strangers: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="More strangers, in any layout.")
+        Path | None, typer.Option(metavar="DIR", help="More pictures of strangers, in any folders.")
     ] = None,
     report: Annotated[
         Path, typer.Option("--report", "-o", metavar="FILE", help="The HTML report to write.")
     ] = Path("edgeface-report.html"),
     as_json: JsonOption = False,
 ) -> None:
-    """Measure a model's false rejects and false accepts on your own pictures."""
+    """Measure a model's error rates on your own pictures.
+
+    It counts residents who are refused and strangers who are accepted, and writes a report.
+    """
     if report.suffix.lower() not in (".html", ".htm") or not report.parent.is_dir():
         raise InputError(
             f"cannot write the report to {report}; name an .html file in a folder that exists"

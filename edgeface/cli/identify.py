@@ -1,3 +1,5 @@
+"""`identify`: who is in each of some pictures."""
+
 import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -17,7 +19,10 @@ def identify(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Pictures and folders.")],
     as_json: JsonOption = False,
 ) -> None:
-    """Say who is in each picture, by the door's identity rule. Liveness is not checked."""
+    """Say who is in each picture.
+
+    It decides as the door would, but does not check that the face is live.
+    """
     with needs_extra("train"):
         from edgeface import api
         from edgeface.recognition.identity import Verdict

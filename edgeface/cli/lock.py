@@ -1,6 +1,6 @@
-"""`edgeface lock`, which closes the door after a crash and so must start at once.
+"""`edgeface lock`, which locks the door after a crash and so must start at once.
 
-It reads its own arguments, because typer would load pydantic, which doubles its time.
+It parses its own arguments, because loading typer would double its time.
 """
 
 import argparse
@@ -12,7 +12,7 @@ from edgeface.door.drivers import Drivers
 from edgeface.errors import EdgefaceError
 from edgeface.locks.direct import lock_now
 
-HELP = "Lock the door now, whether or not the daemon is running."
+HELP = "Lock the door now, even if the daemon has stopped."
 
 
 def lock(arguments: list[str], drivers: Drivers | None) -> None:
@@ -24,7 +24,9 @@ def lock(arguments: list[str], drivers: Drivers | None) -> None:
         help="The config. By default /etc/edgeface/edgeface.toml, if there is one.",
     )
     parser.add_argument(
-        "--only-ours", action="store_true", help="Leave a smart lock that a person opened by hand."
+        "--only-ours",
+        action="store_true",
+        help="Do not lock a smart lock that a person opened by hand.",
     )
     options = parser.parse_args(arguments)
     drivers = drivers or Drivers()
@@ -36,10 +38,12 @@ def lock(arguments: list[str], drivers: Drivers | None) -> None:
 
 
 def _put_out_lamp(file: ConfigFile, drivers: Drivers) -> None:
-    """A crash can leave the lamp on. A daemon that runs holds the pin, and sees to it itself."""
+    """A crash can leave the lamp on. If a daemon is running, it holds the pin and this does
+    nothing."""
     pin, wiring = file.table("lamp").get("pin"), file.table("lock")
     lock_pins = [value for key, value in wiring.items() if key.endswith("pin")]
-    if type(pin) is int and pin >= 0 and pin not in lock_pins:  # a low pin may unlock
+    # Never a pin of the lock: driving that low could unlock.
+    if type(pin) is int and pin >= 0 and pin not in lock_pins:
         with suppress(EdgefaceError):
             from edgeface.locks.gpio import GpioLamp
 

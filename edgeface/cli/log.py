@@ -1,3 +1,5 @@
+"""`log`: showing and exporting the audit log."""
+
 import math
 import sys
 from functools import partial
@@ -15,13 +17,20 @@ def log(
     person: Annotated[str | None, typer.Option(metavar="NAME", help="Only this person.")] = None,
     event: Annotated[
         list[str] | None,
-        typer.Option(metavar="KIND", help="Only granted, denied, door_forced... May be repeated."),
+        typer.Option(
+            metavar="KIND", help="Only this event, such as granted or denied. May be repeated."
+        ),
     ] = None,
     since: Annotated[
-        str | None, typer.Option(metavar="TIME", help="2027-03-01, '2027-03-01 18:30', 12h or 7d.")
+        str | None,
+        typer.Option(
+            metavar="TIME",
+            help="From this time: 2027-03-01, '2027-03-01 18:30', or an age such as 12h or 7d.",
+        ),
     ] = None,
     until: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Likewise. A date includes its day.")
+        str | None,
+        typer.Option(metavar="TIME", help="Up to this time. A date includes that whole day."),
     ] = None,
     last: Annotated[
         int | None,
@@ -34,12 +43,14 @@ def log(
             help=f"The last N rows.  [default: {SCREENFUL}; all with --since, --json or --csv]",
         ),
     ] = None,
-    follow: Annotated[bool, typer.Option("--follow", "-f", help="Wait for new rows.")] = False,
+    follow: Annotated[
+        bool, typer.Option("--follow", "-f", help="Keep running, and show new rows as they come.")
+    ] = False,
     as_json: JsonOption = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, for a spreadsheet.")] = False,
     config: ConfigOption = None,
 ) -> None:
-    """Show or export the audit log."""
+    """Show or export the log of visits and changes."""
     from edgeface.audit import export
     from edgeface.audit.search import Search, parse_moment
 

@@ -22,7 +22,10 @@ def notify(
         bool, typer.Option("--test", help="Send a test message to each service.")
     ] = False,
 ) -> None:
-    """Show where notifications go and what they are about, or send a test."""
+    """Show how notifications are set up, or send a test.
+
+    Set them up on the door's site, or under [notify] in the config.
+    """
     from edgeface.notify.sending import send_test
     from edgeface.notify.services import all_services
 

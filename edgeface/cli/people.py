@@ -1,4 +1,4 @@
-"""The commands that show and change what the door has of each person."""
+"""The commands that show and change what the door has stored about each person."""
 
 import json
 from dataclasses import asdict
@@ -33,11 +33,11 @@ def people(
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """List who is in a model, and when each may come in."""
+    """List the people, and when each may come in."""
     from edgeface.config.settings import load_config
     from edgeface.people.owner import Owner
 
-    # A model that is named may lie where the service's user cannot read it.
+    # A model that the user names may be in a folder that the service's user cannot read.
     owner = Owner(load_config(config, model)) if model else door_owner(config)
     everyone = owner.people()
     width = max((len(printable(person.name)) for person in everyone), default=0)
@@ -54,12 +54,12 @@ def photos(
     name: NameArgument,
     remove: Annotated[
         list[str] | None,
-        typer.Option(metavar="PHOTO", help="Delete it, and stop using it. May be repeated."),
+        typer.Option(metavar="PHOTO", help="Delete this photo. May be repeated."),
     ] = None,
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """List the photos that the door has of someone, or remove one."""
+    """List someone's photos, or remove one."""
     owner = door_owner(config)
     if remove:
         for photo in remove:
@@ -81,7 +81,10 @@ def rename(
     new: Annotated[str, typer.Argument(metavar="NEW", help="Their new name.")],
     config: ConfigOption = None,
 ) -> None:
-    """Give someone another name. Their face, rules, photos and history follow."""
+    """Give someone another name.
+
+    They keep their face, hours, photos and visits.
+    """
     owner = door_owner(config)
     person = owner.rename(name, new)
     say(f"{name} is now {person.name}: {person.access}. {owner.reach()}")
@@ -94,7 +97,10 @@ def erase(
     config: ConfigOption = None,
     model: ModelOption = None,
 ) -> None:
-    """Revoke someone, and delete their templates and pictures."""
+    """Delete someone's face and pictures for good.
+
+    They are revoked too. Backups, and copies on other machines, are not touched.
+    """
     owner = door_owner(config, model)
     person = owner.person(name)
     if not (yes or confirm(f"Delete {person.name}'s templates and pictures for good?")):
@@ -115,9 +121,12 @@ def jobs(
     config: ConfigOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """List, follow or cancel the enrolments, erasures, backups and restores under way."""
+    """List, follow or cancel long jobs.
+
+    A job is an enrolment, an erasure, a backup or a restore that is under way.
+    """
     if cancel and not job:
-        raise InputError("Say which: `edgeface jobs ID --cancel`. `edgeface jobs` lists them.")
+        raise InputError("Say which job: `edgeface jobs ID --cancel`. `edgeface jobs` lists them.")
     owner, status = door_owner(config), None
     for status in owner.follow(job, cancel) if job else owner.jobs():
         text, done, total = status.step
@@ -138,15 +147,18 @@ def unlearn(
     ] = None,
     config: ConfigOption = None,
 ) -> None:
-    """Drop the templates that the door has learned from visits. Enrolments stay."""
+    """Forget what the door has learned from visits.
+
+    The faces that were enrolled are kept.
+    """
     door_owner(config).forget_learned(name)
     say(f"The door now knows {name or 'everyone'} by enrolment alone.")
 
 
 def confirm_scene(config: ConfigOption = None) -> None:
-    """After moving the camera: say that its present view is the true one."""
+    """Accept the camera's new view, after you moved it."""
     door_owner(config).confirm_scene()
-    say("The door takes its present view for the true one.")
+    say("The door is learning its new view.")
 
 
 def _describe(person: "Person") -> str:

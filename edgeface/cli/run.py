@@ -1,3 +1,5 @@
+"""`run`: the daemon that watches the camera and works the lock."""
+
 import gc
 import os
 import sys
@@ -21,14 +23,17 @@ def run(
         ),
     ] = None,
     simulate: Annotated[
-        bool, typer.Option("--simulate", help="Print what the lock would do, and work no real one.")
+        bool, typer.Option("--simulate", help="Only print what the lock would do.")
     ] = False,
     realtime: Annotated[
         bool, typer.Option("--realtime", help="Play video files at their own pace.")
     ] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Watch the camera and work the lock."""
+    """Watch the camera and work the lock.
+
+    This is the daemon. On an installed door, the service runs it for you.
+    """
     import logging
 
     _lighten_start()
@@ -52,8 +57,9 @@ def run(
 
 
 def _lighten_start() -> None:
-    """Before NumPy and Numba load."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # on arrays this small, more only spin
-    # Numba loads SciPy if it can, which no kernel needs; a Pi does not have it either.
+    """Save time and memory. This must run before NumPy and Numba are imported."""
+    # The arrays are small, so more threads would only waste CPU.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Numba imports SciPy if it is installed, and no kernel needs it.
     sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]
-    gc.set_threshold(20_000)  # imports make many objects and little garbage
+    gc.set_threshold(20_000)  # collect less often: imports make many objects but little garbage

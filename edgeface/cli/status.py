@@ -1,3 +1,5 @@
+"""`status`: what the running daemon says about itself."""
+
 from edgeface.cli.door_options import ConfigOption, JsonOption
 from edgeface.common.text import counted, describe_event, printable
 from edgeface.config.file import read_config_file
@@ -5,7 +7,7 @@ from edgeface.control.status import Status
 
 
 def status(config: ConfigOption = None, as_json: JsonOption = False) -> None:
-    """Show the running daemon's camera, lock, model and last event."""
+    """Show the state of the camera, the lock and the model."""
     import json
     from dataclasses import asdict
 
@@ -15,7 +17,8 @@ def status(config: ConfigOption = None, as_json: JsonOption = False) -> None:
     try:
         state = DaemonClient(file.paths().socket).status()
     finally:
-        # Checking takes longer than all the rest, and the daemon vouches for its own config.
+        # Checking the config is the slowest step. Skip it if the daemon is running with this same
+        # config.
         if file.tables and (not state or state.config_digest != file.digest()):
             from edgeface.config.settings import load_config
 

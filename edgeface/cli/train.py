@@ -1,3 +1,5 @@
+"""`train`: from folders of photos to a model."""
+
 import re
 from enum import StrEnum
 from pathlib import Path
@@ -32,24 +34,30 @@ def train(
         Path, typer.Option("--output", "-o", metavar="MODEL", help="The file to write.")
     ],
     method: Annotated[
-        MethodChoice, typer.Option(help="See docs/reference/methods.md.")
+        MethodChoice, typer.Option(help="The method: see docs/reference/methods.md.")
     ] = MethodChoice.fisher,
     preset: Annotated[
         PresetChoice, typer.Option(help="paper: the method as published, for comparison only.")
     ] = PresetChoice.door,
     cropped: Annotated[
-        bool, typer.Option("--cropped", help="The pictures are aligned faces; not for a real lock.")
+        bool,
+        typer.Option(
+            "--cropped",
+            help="The pictures are aligned faces already. Such a model cannot drive a real lock.",
+        ),
     ] = False,
     lbp_only: Annotated[
-        bool, typer.Option("--lbp-only", help="Use no network, and download nothing.")
+        bool, typer.Option("--lbp-only", help="Use no neural network, and download nothing.")
     ] = False,
     verifier: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="An embedding network in place of SFace.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Use this face embedding network instead of SFace."),
     ] = None,
     strangers: Annotated[
         Path | None,
         typer.Option(
-            metavar="DIR", help="Pictures of others. Thresholds rise above them, and never fall."
+            metavar="DIR",
+            help="Pictures of strangers. The model gets stricter if it would accept any.",
         ),
     ] = None,
     window: Annotated[

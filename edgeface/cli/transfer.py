@@ -16,11 +16,14 @@ def deploy(
         list[str], typer.Argument(metavar="[MODEL] USER@HOST", help="The model, and the door.")
     ],
     rollback: Annotated[
-        bool, typer.Option("--rollback", help="Go back to the model before. Takes no MODEL.")
+        bool, typer.Option("--rollback", help="Go back to the previous model. Give no MODEL.")
     ] = False,
     yes: YesOption = False,
 ) -> None:
-    """Send a model to the door over ssh, and switch to it. Asks before it removes anyone."""
+    """Send a trained model to a door, over ssh.
+
+    The door switches to it at once. If someone would lose access, it asks you first.
+    """
     from edgeface.transfer.ssh import check_destination
 
     if len(arguments) != (1 if rollback else 2):
@@ -31,7 +34,7 @@ def deploy(
 
     from edgeface.transfer.deploy import roll_back, send_model
 
-    # In a script, such as one that undoes a failed deploy, --rollback is the owner's word.
+    # A script cannot answer a question, so there --rollback counts as a yes.
     yes = yes or (rollback and not os.isatty(0))
 
     def agree(names: list[str]) -> bool:
@@ -47,7 +50,7 @@ def pull(
         Path, typer.Argument(metavar="[PHOTOS]", help="The folder that you train on.")
     ] = Path("photos"),
 ) -> None:
-    """Fetch the photos that were enrolled at the door, for training."""
+    """Fetch a door's photos, for training."""
     from edgeface.transfer.pull import pull_photos
 
     found = False
@@ -63,11 +66,15 @@ def sync(
         list[str], typer.Argument(metavar="USER@HOST USER@HOST...", help="Two or more doors.")
     ],
     forget: Annotated[
-        bool, typer.Option("--forget", help="On a door: stop trusting the doors that are named.")
+        bool,
+        typer.Option("--forget", help="Run this on a door, to stop it trusting the named doors."),
     ] = False,
     config: ConfigOption = None,
 ) -> None:
-    """Give several doors the same people, faces and rules. A revocation always wins."""
+    """Give several doors the same people, faces and rules.
+
+    If the doors disagree, the rule that gives less access wins.
+    """
     if forget or config:
         owner = door_owner(config)
         if not forget:
@@ -83,7 +90,10 @@ def sync(
 
 
 def remote(config: ConfigOption = None) -> None:
-    """The door's end of deploy, pull, sync and backup, which ssh starts."""
+    """Used by deploy, pull, sync and backup; not for typing.
+
+    They start this on the door, over ssh.
+    """
     from edgeface.control.channel import Channel
     from edgeface.transfer.responder import answer
 

@@ -35,7 +35,11 @@ def pair(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Show a QR code and a link that pair one phone with the door's site."""
+    """Pair a phone with the door's site.
+
+    It shows a QR code and a link, which work once. It can also list phones, change a phone's role,
+    or sign a phone out.
+    """
     from edgeface.web.phones import INVITATION_SECONDS, Phones
 
     if sum(map(bool, (person, paired, listing, sign_out))) > 1:
@@ -90,7 +94,10 @@ def pair(
 
 
 def web(config: ConfigOption = None) -> None:
-    """Serve the door's site to paired phones."""
+    """Serve the door's site to paired phones.
+
+    On an installed door, a service runs this for you.
+    """
     import logging
     import signal
 

@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
-    """Around the imports of packages that a Pi does not have."""
+    """Put this around imports of optional packages. If one is missing, the error says how to
+    install it."""
 
     try:
         yield

@@ -10,4 +10,4 @@ type Image = NDArray[Any]  # OpenCV's type stubs do not keep a picture's dtype
 """uint8: grey (height, width), or colour (height, width, 3) in OpenCV's B, G, R order."""
 
 type Arguments = tuple[Any, ...]
-"""A kernel's fixed arguments, gathered once."""
+"""The arguments of a kernel that stay the same from call to call."""

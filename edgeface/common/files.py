@@ -1,7 +1,7 @@
 """Writing files that hold faces, templates or secrets.
 
-Work in progress is a draft, which its writer keeps locked. So a draft without a lock was left by
-a kill, and `sweep_drafts` can delete it.
+A file or folder is first written as a draft, which its writer keeps locked. A draft that is not
+locked was left by a killed process, so `sweep_drafts` can delete it.
 """
 
 import fcntl
@@ -18,7 +18,8 @@ DRAFT = ".edgeface-"
 
 @contextmanager
 def private_file(path: Path) -> Iterator[BinaryIO]:
-    """Replaces `path` with a file that only its owner can read, whole or not at all."""
+    """Replaces `path` with a file that only its owner can read. If the writing fails, `path` is
+    unchanged."""
     descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=DRAFT)
     try:
         with os.fdopen(descriptor, "w+b") as file:
@@ -37,7 +38,7 @@ def write_private(path: Path, content: bytes) -> None:
 
 
 def private_folder(path: Path) -> Path:
-    """`path`, made if need be, as are its parents, for their owner alone."""
+    """Make `path` and any missing parents, readable only by their owner. Returns `path`."""
     if not path.is_dir():
         private_folder(path.parent)
         path.mkdir(mode=0o700, exist_ok=True)
@@ -56,7 +57,10 @@ def draft_folder(parent: Path) -> Iterator[Path]:
 
 @contextmanager
 def locked(path: Path, wait: bool = True) -> Iterator[int]:
-    """A lock that dies with its process. Without `wait`, BlockingIOError if another has it."""
+    """Lock `path` until the block or the process ends.
+
+    With `wait=False`, it raises BlockingIOError if someone else holds the lock.
+    """
     descriptor = os.open(path, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX if wait else fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -66,7 +70,7 @@ def locked(path: Path, wait: bool = True) -> Iterator[int]:
 
 
 def sync_folder(path: Path) -> None:
-    """So that a power cut cannot undo a rename or a deletion in it."""
+    """Flush a folder to the disk, so that a power cut cannot undo a rename or a deletion in it."""
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
@@ -77,14 +81,14 @@ def sync_folder(path: Path) -> None:
 def sweep_drafts(folder: Path) -> None:
     for draft in folder.glob(f"{DRAFT}*"):
         with suppress(BlockingIOError, FileNotFoundError):
-            # An empty one may be about to get its lock.
+            # An empty draft may be new, and about to be locked.
             if any(draft.iterdir()) if draft.is_dir() else draft.stat().st_size:
                 with locked(draft, wait=False):
                     remove(draft)
 
 
 def remove(path: Path) -> None:
-    """A file, a link or a whole folder, if it is there."""
+    """Delete a file, a link or a whole folder, if it exists."""
     if path.is_dir() and not path.is_symlink():
         shutil.rmtree(path)
     else:
@@ -92,7 +96,7 @@ def remove(path: Path) -> None:
 
 
 def fingerprint(path: Path) -> tuple[int, ...] | None:
-    """Changes whenever the file does. None if there is none."""
+    """A value that changes whenever the file does. None if there is no such file."""
     try:
         status = path.stat()
     except OSError:

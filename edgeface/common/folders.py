@@ -1,4 +1,4 @@
-"""Listing a folder as people have it: with clutter, and links that loop."""
+"""Lists a folder's files, skipping system clutter and links that loop."""
 
 import os
 from pathlib import Path
@@ -36,7 +36,7 @@ def list_files(folder: Path) -> list[Path]:
 
 
 def list_entries(folder: Path) -> list[Path]:
-    """What is directly in `folder`, in order of name, less what operating systems leave there."""
+    """The entries of `folder`, sorted by name, without hidden files and system clutter."""
     try:
         paths = sorted(folder.iterdir(), key=lambda path: path.name)
     except OSError as error:

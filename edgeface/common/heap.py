@@ -9,22 +9,24 @@ _M_ARENA_MAX = -8
 
 
 def share_one_heap() -> None:
-    """Or glibc gives each thread its own, and what one frees is of no use to the others."""
-    with suppress(AttributeError):  # another C library
+    """Make all threads share one heap. Otherwise memory that one thread frees is of no use to the
+    others."""
+    with suppress(AttributeError):  # the C library is not glibc
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def return_memory() -> None:
-    """Or glibc keeps what pictures and networks took, tens of MB, while the daemon runs."""
+    """Give freed memory back to the system. Otherwise glibc keeps the tens of MB that a job
+    used."""
     with suppress(AttributeError):
         ctypes.CDLL(None).malloc_trim(0)
     _release_compiler()
 
 
 def _release_compiler() -> None:
-    """Let go of the pages of LLVM's code, which is idle once the kernels have loaded.
+    """Drop LLVM's code from memory, as it is not used once the kernels have loaded.
 
-    They come back from its file if it is used again.
+    If it is needed again, the system reads it back from its file.
     """
     with suppress(OSError):  # not Linux
         for mapping in Path("/proc/self/maps").read_text(errors="replace").splitlines():

@@ -1,4 +1,4 @@
-"""People's names, which stay text wherever they go."""
+"""Checking and comparing people's names."""
 
 import hashlib
 import re
@@ -12,9 +12,9 @@ from edgeface.errors import InputError
 MOST_CHARACTERS = 100
 MOST_BYTES = 255  # of a folder's name
 JOINERS = "\u200c\u200d"  # invisible, but part of the spelling in Persian and Indic scripts
-# Whoever has a name is let in, which is the opposite of what these are meant for.
+# A folder with such a name is meant for people to keep out, but everyone who has a name is let in.
 NOT_NAMES = frozenset({"unknown", "stranger", "strangers"})
-# Letters to Unicode, and blank to the eye.
+# Unicode counts these as letters, but they look blank.
 BLANKS = "\u115f\u1160\u3164\uffa0"
 # Unicode does not take these apart into a letter and its accent.
 PLAIN_LETTERS = str.maketrans(
@@ -23,7 +23,8 @@ PLAIN_LETTERS = str.maketrans(
 
 
 def check_name(name: str) -> str:
-    """The one rule for a new name. Returns it as it is stored, as a folder's name too."""
+    """Check a new name. Returns it in the form in which it is stored and used as a folder's
+    name."""
     spaced = re.sub(r"[^\S\x00-\x1f\x7f-\x9f]+", " ", name.strip())
     name = unicodedata.normalize("NFC", spaced)
     seen = _visible(name)
@@ -42,34 +43,37 @@ def check_name(name: str) -> str:
 
 @lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
-    """Spellings with one key are one person, so a retrained `bob` is still the revoked `Bob`."""
+    """Spellings with the same key are the same person, so a retrained `bob` is still the revoked
+    `Bob`."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 @lru_cache(maxsize=4096)
 def near_key(name: str) -> str:
-    """The same for names that differ only by accents, punctuation or invisible characters."""
+    """A key that ignores accents, punctuation and invisible characters."""
     letters = unicodedata.normalize("NFKD", name_key(_visible(name))).translate(PLAIN_LETTERS)
     kinds = ("Lu", "Ll", "Lo", "Nd")
     return "".join(each for each in letters if unicodedata.category(each) in kinds) or name
 
 
 def near_names(name: str, others: Iterable[str]) -> list[str]:
-    """Those that could be other spellings of `name`, or other people."""
+    """The names in `others` that differ from `name` only by accents, punctuation or invisible
+    characters."""
     near, key = near_key(name), name_key(name)
     return [other for other in others if near_key(other) == near and name_key(other) != key]
 
 
 @lru_cache(maxsize=4096)
 def safe_id(name: str, salt: str = "") -> str:
-    """Letters, digits and `_` only, and different for names that simplify alike."""
+    """An id of letters, digits and `_`. A hash keeps similar names apart."""
     plain = unicodedata.normalize("NFKD", name).encode("ascii", "ignore").decode().lower()
     digest = hashlib.sha256((salt + name).encode(errors="surrogatepass")).hexdigest()[:10]
     return f"{'_'.join(re.findall('[a-z0-9]+', plain))[:32]}_{digest}".lstrip("_")
 
 
 def find_name(typed: str, known: Iterable[str]) -> str | None:
-    """The known spelling. Nobody can type the invisible characters that an old name may have."""
+    """The known name that matches what was typed. Invisible characters in an old name are
+    ignored."""
     known = list(known)
     same = [name for name in known if name_key(name) == name_key(typed)]
     same = same or [name for name in known if name_key(_visible(name)) == name_key(_visible(typed))]
@@ -77,7 +81,7 @@ def find_name(typed: str, known: Iterable[str]) -> str | None:
 
 
 def closest_name(typed: str, known: list[str]) -> str | None:
-    """What may have been meant."""
+    """The known name that the user may have meant."""
     close = near_names(typed, known) or get_close_matches(typed.title(), known, n=1)
     return close[0] if close else None
 

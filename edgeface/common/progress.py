@@ -1,4 +1,4 @@
-"""How long jobs say where they are."""
+"""The callback through which a long job reports its progress."""
 
 from collections.abc import Callable
 
@@ -7,4 +7,4 @@ type Progress = Callable[[str, int, int], None]
 
 
 def silent(task: str, done: int, total: int) -> None:
-    """Progress that nobody watches."""
+    """A `Progress` that shows nothing."""

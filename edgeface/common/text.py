@@ -1,8 +1,8 @@
-"""Names and events as a terminal may show them."""
+"""Makes names and events safe to print on a terminal."""
 
 
 def printable(text: str) -> str:
-    """Text that cannot move the cursor or forge a line."""
+    """Escapes control characters, so that the text cannot move the cursor or start a new line."""
     if text.isprintable():
         return text
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

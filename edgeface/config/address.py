@@ -1,4 +1,4 @@
-"""By which names the site may be reached, and the link that a phone is given."""
+"""The names under which the site can be reached, and the address that goes into links."""
 
 import socket
 from urllib.parse import urlsplit
@@ -11,7 +11,7 @@ EVERYWHERE = ("0.0.0.0", "::")
 
 
 def site_url(settings: WebSettings) -> str:
-    if settings.plain_http and settings.names:  # a proxy's, which has its own port
+    if settings.plain_http and settings.names:  # the name of a proxy, which has its own port
         return f"https://{_bracketed(settings.names[0])}"
     host = settings.names[0] if settings.names else settings.host
     if host in EVERYWHERE:
@@ -20,7 +20,8 @@ def site_url(settings: WebSettings) -> str:
 
 
 def is_ours(host_header: str, settings: WebSettings) -> bool:
-    """Any other name could be a stranger's site that was pointed at this door's address."""
+    """True for this door's own names. Any other could be a stranger's domain that points at this
+    door."""
     try:
         host = (urlsplit(f"//{host_header}").hostname or "").removesuffix(".")
     except ValueError:

@@ -1,4 +1,4 @@
-"""An MQTT client, set up from the config, and the id under which the door speaks."""
+"""Makes an MQTT client from the config, and chooses the id that the door's topics use."""
 
 import errno
 import hashlib
@@ -30,14 +30,14 @@ except ImportError as error:
 log = logging.getLogger(__name__)
 
 CREDENTIAL = "mqtt-password"
-CREDENTIAL_STORE = "/etc/credstore"  # where systemd finds it, for commands outside the service
+CREDENTIAL_STORE = "/etc/credstore"  # systemd's folder; commands outside the service read it too
 MACHINE_ID = Path("/etc/machine-id")
 SECOND_DOOR = "second-door"
 KEEPALIVE_SECONDS = 15
 
 
 def make_client(settings: MqttSettings, file: ConfigFile, client_id: str) -> Client:
-    """It connects, and keeps reconnecting, once its loop is started."""
+    """Once its loop is started, the client connects, and reconnects whenever it is cut off."""
     # Only version 5 tells a connected client that a command was published as retained.
     client = Client(CallbackAPIVersion.VERSION2, client_id, protocol=MQTTv5)
     if settings.username:
@@ -48,13 +48,13 @@ def make_client(settings: MqttSettings, file: ConfigFile, client_id: str) -> Cli
             client.tls_set(ca_certs=authority)
         except OSError as error:
             raise InputError(f"mqtt.ca_file: {authority} is not a PEM file ({error}).") from error
-    client.reconnect_delay_set(1, 5)  # a smart lock may be standing open meanwhile
+    client.reconnect_delay_set(1, 5)  # retry soon: a smart lock may be open meanwhile
     port = settings.port or (8883 if settings.tls else 1883)
     try:
         settings.host.encode("idna")
-    except UnicodeError as error:  # paho would meet it on its own thread, and die of it
+    except UnicodeError as error:  # otherwise paho's thread would die of this error
         raise InputError(f"mqtt.host: {settings.host} is not a host name.") from error
-    # With a clean start, the broker holds back no command for us while we are away.
+    # With a clean start, the broker does not save commands while the door is disconnected.
     client.connect_async(settings.host, port, KEEPALIVE_SECONDS, clean_start=True)
     return client
 
@@ -70,22 +70,22 @@ def device_topic(device_id: str, leaf: str) -> str:
 
 
 def device_name(settings: MqttSettings, simulated: bool) -> str:
-    """A simulation must never speak for the real door."""
+    """A simulation has another name, so that it never changes the real door's entities."""
     return f"{settings.name} (simulated)" if simulated else settings.name
 
 
 def device_id(config: Config) -> str:
-    """The real door's, as its daemon last chose it."""
+    """The id of the real door, as its daemon last chose it."""
     settings, paths = config.settings.mqtt, config.paths
     assert settings
     return _id(settings.name, paths if (paths.state / SECOND_DOOR).exists() else None)
 
 
 def claim_device_id(config: Config, simulated: bool, held: ExitStack) -> str:
-    """An id that no other door on this machine has, for as long as `held` is open.
+    """Reserve an id that no other door on this machine has, for as long as `held` is open.
 
-    Of two doors with one name, the one that finds the other running takes an id of its own, and
-    keeps that from then on.
+    If two doors have the same name, the one that starts second gets a different id, and keeps it
+    from then on.
     """
     settings, paths = config.settings.mqtt, config.paths
     assert settings
@@ -106,7 +106,11 @@ def _id(name: str, second_door: Paths | None) -> str:
 
 
 def _claim(name: str, held: ExitStack) -> bool:
-    """An abstract socket is seen by every user and sandbox, and dies with its process."""
+    """Returns False if the name is taken.
+
+    The claim is an abstract socket, which every user and sandbox can see, and which ends with its
+    process.
+    """
     if sys.platform != "linux":
         return True
     claim = held.enter_context(socket.socket(socket.AF_UNIX))

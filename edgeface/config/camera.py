@@ -25,7 +25,7 @@ class CameraSettings(Table):
     """Left, top, right and bottom, as shares of the upright picture."""
 
     exposure: float = Field(default=0, ge=-8, le=8)
-    """Stops above the automatic exposure."""
+    """How much brighter than the automatic exposure, in photographic stops."""
 
     metering: Literal["centre", "spot", "matrix"] = "centre"
 

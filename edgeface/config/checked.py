@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class CheckedConfig:
-    """A config that is known to be sound, so that its settings need not be read until needed."""
+    """This config passed its checks earlier, so its settings are loaded only if they are needed."""
 
     file: ConfigFile
     paths: Paths

@@ -1,6 +1,6 @@
-"""Finding and reading the config file, and where it says that the door's files are.
+"""Finds and reads the config file, and gives the paths of the door's files.
 
-This much loads without pydantic, for the commands that must start at once.
+This module does not import pydantic, so commands that must start at once can use it.
 """
 
 import hashlib
@@ -77,7 +77,8 @@ class Paths:
 
     @property
     def relock_marker(self) -> Path:
-        """Exists from before a smart lock is unlocked until it is locked again."""
+        """A marker file, which exists from before a smart lock is unlocked until it is locked
+        again."""
         return self.state / "relock-owed"
 
     def act_as_owner(self) -> None:
@@ -94,7 +95,8 @@ class Paths:
             os.setuid(owner)
         elif not os.access(self.state, os.R_OK | os.X_OK):
             raise EdgefaceError(f"{self.state} belongs to another user. Run this with sudo.")
-        if self.state == SYSTEM_STATE and owner != 0:  # root must never load the service's pickles
+        # The cache holds pickles, so root must never load it.
+        if self.state == SYSTEM_STATE and owner != 0:
             os.environ.setdefault("NUMBA_CACHE_DIR", str(SYSTEM_CACHE))
 
 
@@ -108,7 +110,8 @@ class ConfigFile:
         return table if isinstance(table, dict) else {}
 
     def digest(self) -> str:
-        """Only the daemon's user sees it, who can read the passwords that it covers anyway."""
+        """A hash of the settings, passwords included. Only the daemon's user sees it, and can read
+        those anyway."""
         return hashlib.sha256(ascii(self.tables).encode()).hexdigest()
 
     def resolve(self, text: str) -> Path:
@@ -136,7 +139,7 @@ class ConfigFile:
 
 
 def read_config_file(path: Path | None) -> ConfigFile:
-    """The given file, else the system's if there is one, else no settings at all."""
+    """Read the given file, or else the system's. If neither exists, there are no settings."""
     chosen, content = _read(path)
     try:
         return ConfigFile(chosen, tomllib.loads(content.decode("utf-8-sig")))
@@ -150,7 +153,7 @@ def read_config_file(path: Path | None) -> ConfigFile:
 
 
 def salvage_config_file(path: Path | None) -> ConfigFile:
-    """All that can be read of a config that may be broken, for `edgeface lock`."""
+    """For `edgeface lock`: read as much as possible of a config that may be broken."""
     chosen, content = _read(path)
     text = content.decode("utf-8-sig", errors="replace")
     try:
@@ -165,7 +168,8 @@ def salvage_config_file(path: Path | None) -> ConfigFile:
 
 
 def _read_line_by_line(text: str) -> dict[str, Any]:
-    """A key that is given two values has none: a guessed polarity could open the door."""
+    """A key with two different values is dropped, because a guessed polarity could open the
+    door."""
     tables: dict[str, Any] = {}
     table = tables
     for line in text.splitlines():

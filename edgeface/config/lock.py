@@ -13,7 +13,7 @@ Topic = Annotated[str, Field(pattern=r"^[^+#\x00-\x1f]+$", max_length=1000)]
 Payload = Annotated[str, Field(min_length=1, max_length=1000)]
 Words = Annotated[tuple[Payload, ...], OneOrMany]
 
-MOTOR_HOLD_SECONDS = 15  # a motor takes seconds, and then somebody has to hear it and push
+MOTOR_HOLD_SECONDS = 15  # time for the motor to turn, and for the visitor to push
 MQTT_LOCK_KEYS = {"topic", "unlock_payload", "lock_payload", "state_topic", "contact_topic"}
 MQTT_LOCK_KEYS |= {"state_locked", "state_unlocked", "state_jammed"}
 

@@ -1,7 +1,8 @@
-"""Settings that are changed from a phone or by a restore, neither of which can write the config.
+"""Overrides: settings that were changed from a phone or by a restore, which cannot write the
+config.
 
-Each is kept with the config's value at that time, and lapses once that differs: the later of
-the two changes holds. Wiring and `allow_unlock` are out of this file's reach.
+Each override is stored with the value that the config had at that time. It ends when the config's
+value changes, so the later change wins. The wiring and `allow_unlock` can never be overridden.
 """
 
 import json
@@ -21,7 +22,7 @@ VERSION = 1
 
 
 def overridden(written: Settings, paths: Paths) -> Settings:
-    """The config's settings with the overrides that still hold. A damaged file gives none."""
+    """The config's settings, with the overrides that still apply. A damaged file is ignored."""
     try:
         return changed(written, _read(written, paths))
     except (OSError, ValueError, LookupError, TypeError, RecursionError) as error:
@@ -49,7 +50,7 @@ def write_overrides(written: Settings, wanted: Settings, paths: Paths) -> None:
 
 
 def _read(written: Settings, paths: Paths) -> dict[str, Any]:
-    if not os.access(paths.overrides, os.F_OK):  # nor in another user's folder
+    if not os.access(paths.overrides, os.F_OK):  # also true in a folder that this user cannot read
         return {}
     stored = json.loads(paths.overrides.read_bytes())
     if stored["version"] != VERSION:
@@ -62,7 +63,7 @@ def _read(written: Settings, paths: Paths) -> dict[str, Any]:
 
 
 def overridable(settings: Settings) -> dict[str, str]:
-    """The table of each key that may be overridden."""
+    """Each key that may be overridden, with the name of its table."""
     return {
         "region": "camera",
         "rotation": "camera",

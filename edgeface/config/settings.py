@@ -18,16 +18,17 @@ from edgeface.errors import InputError
 class Config:
     file: ConfigFile
     settings: Settings
-    """Those in force: the file's, with the overrides that were made from a phone."""
+    """The file's settings, with the overrides that were made from a phone."""
 
     paths: Paths
 
     def current(self) -> "Config":
-        """With the overrides as they are now."""
+        """This config, with the overrides read again."""
         return replace(self, settings=overridden(_check(self.file), self.paths))
 
     def override(self, **values: Any) -> "Config":
-        """Save settings that `overridable` lists. A running daemon soon follows."""
+        """Save new values for keys that `overridable` lists. A running daemon takes them up
+        soon."""
         if fixed := values.keys() - overridable(self.settings):
             raise InputError(f"{min(fixed)} can be changed only in the config.")
         try:
@@ -46,7 +47,8 @@ def load_config(path: Path | None, model: Path | None = None) -> Config:
 
 
 def salvage_config(file: ConfigFile) -> Config:
-    """Enough to reach a smart lock. Keys that are wrong, and that this does not need, are left."""
+    """Load only the keys that are needed to reach a smart lock. Mistakes in other keys are
+    ignored."""
     lock_keys = {"kind", "chip", "contact_pin"} | MQTT_LOCK_KEYS
     needed = {"lock": lock_keys, "mqtt": MQTT_CONNECTION_KEYS}
     tables = {
@@ -60,5 +62,5 @@ def _check(file: ConfigFile) -> Settings:
     try:
         return Settings.model_validate(file.tables, context=file)
     except ValidationError as error:
-        # Not chained, and without the values: a camera's URL may hold a password.
+        # pydantic's own error is dropped, because it quotes values, and a URL may hold a password.
         raise InputError(f"{file.path}: {describe_mistakes(error, Settings)}") from None

@@ -1,4 +1,4 @@
-"""A table of the config, and what to say of a mistake in one."""
+"""The base class of the config's tables, and the wording of mistakes in them."""
 
 from difflib import get_close_matches
 from typing import Any, get_args
@@ -17,7 +17,7 @@ def _as_tuple(value: Any) -> Any:
 OneOrMany = BeforeValidator(_as_tuple)
 """For a key that takes a list of texts, or one text alone."""
 
-# Where pydantic's own words would not say what to write.
+# What to write for each key whose error from pydantic would not say that.
 EXPECTED = {
     "camera.size": "[width, height], two even numbers from 64 to 4096, such as [640, 480]",
     "camera.region": "[left, top, right, bottom], four numbers from 0 to 1, such as [0, 0, 0.5, 1]",

@@ -23,10 +23,10 @@ class WebSettings(BaseModel):
 
     certificate: File = None
     key: File = None
-    """The owner's own, in place of those made on the door."""
+    """The owner's own certificate and key, to use instead of those that the door makes."""
 
     plain_http: bool = False
-    """For a proxy or a tunnel on this machine."""
+    """Serve HTTP without TLS, behind a proxy or a tunnel on this machine."""
 
     allow_unlock: bool = False
     """Whether paired phones may open the door. The daemon reads it when it starts."""

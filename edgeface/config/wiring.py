@@ -1,7 +1,7 @@
 """How the relay, the switches and the indicator are wired.
 
-Checked without pydantic, so that `edgeface lock` starts at once, and works whatever is wrong
-in the rest of the config.
+This is checked without pydantic, so that `edgeface lock` starts at once, and works even if the rest
+of the config is wrong.
 """
 
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ from edgeface.errors import InputError
 
 
 class PanelPins(NamedTuple):
-    """None stands for a part that is not fitted."""
+    """The GPIO number of each part, or None for a part that is not fitted."""
 
     contact: int | None = None
     exit_button: int | None = None

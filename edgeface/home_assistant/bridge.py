@@ -1,7 +1,7 @@
-"""Keeps Home Assistant's picture of the door up to date.
+"""Publishes the door's state and events to Home Assistant.
 
-Everything is sent at QoS 0. What is sent with the broker away is lost, not queued, so no old
-event fires an automation later; each connection starts with the whole present state.
+Everything is sent at QoS 0. While the broker is away, messages are dropped, so that an old event
+never fires an automation later. Each new connection starts by sending the whole state.
 """
 
 import json
@@ -60,7 +60,7 @@ class Bridge(Listener):
         self._client.on_message = self._on_message
         self._started = self._closing = False
         self._answered = threading.Event()
-        self._turn = threading.RLock()  # between the outbox's thread and paho's
+        self._mutex = threading.RLock()  # between the outbox's thread and paho's
         self._people: dict[str, str] = {}
         self._states = {"unknown_visitor": "OFF"}
         self._announced: dict[str, str] = {}
@@ -70,12 +70,14 @@ class Bridge(Listener):
         event = report.event
         if event.event == Kind.READY and not self._started:  # only now are the people known
             self._started = True
-            self._mirror()
+            self._publish_status()
             self._client.loop_start()
             self._answered.wait(PATIENCE_SECONDS)
         is_smart = self._device.settings.lock.is_smart
         if event.event in (Kind.UNLOCKED, Kind.LOCKED) and not is_smart:
-            self._show("lock", event.event.upper())  # a bolt's own word comes through `_mirror`
+            self._show(
+                "lock", event.event.upper()
+            )  # `_publish_status` publishes a smart lock's state
         if event.event == (Kind.UNLOCKED if is_smart else Kind.GRANTED) and event.person:
             self._show("last_person", event.person)
             entered = datetime.fromtimestamp(report.time, UTC).isoformat(timespec="seconds")
@@ -93,16 +95,17 @@ class Bridge(Listener):
 
     def tend(self) -> None:
         if self._started:
-            self._mirror()
+            self._publish_status()
             if self._commands.allow_unlock:
                 self._send("echo", self._commands.echo())
 
     def close(self) -> None:
         self._closing = True
-        self._send("availability", "offline", retain=True)  # a clean goodbye sends no will
+        # After a clean disconnect, the broker does not send the will.
+        self._send("availability", "offline", retain=True)
         self._client.disconnect()
 
-    def _mirror(self) -> None:
+    def _publish_status(self) -> None:
         status, settings = self._daemon.status(), self._daemon.settings
         bolt = status.bolt or (Bolt.LOCKED if status.locked else Bolt.UNLOCKED)
         self._show("lock", UNKNOWN if bolt in UNCONFIRMED else bolt.upper())
@@ -116,51 +119,52 @@ class Bridge(Listener):
         # While the rules cannot be read, nobody gets in, but everybody keeps their entities.
         is_unknown = bool(status.people) and not residents
         people = self._people if is_unknown else {entity_id(r): n for n, r in residents.items()}
-        with self._turn:
+        with self._mutex:
             if (people, settings) != (self._people, self._device.settings):
                 self._people, self._device = people, replace(self._device, settings=settings)
-                self._announce()
+                self._publish_entities()
         allowed = {entity_id(each) for each in residents.values() if not each.rule.revoked}
         for person in people:
             self._show(access_key(person), "ON" if person in allowed else "OFF")
 
     def _show(self, key: str, state: str) -> None:
-        with self._turn:
+        with self._mutex:
             if self._states.get(key) != state:
                 self._states[key] = state
                 self._client.publish(self._device.topic(key), state, retain=True)
 
     def _send(self, leaf: str, payload: str | bytes, retain: bool = False) -> None:
-        """Waits for a slow broker, so that the backlog stays in the outbox, which is bounded."""
+        """Waits for a slow broker, so that events queue in the outbox, whose size is limited."""
         if self._client.is_connected():
             sent = self._client.publish(self._device.topic(leaf), payload, retain=retain)
             with suppress(RuntimeError):  # the connection was lost just now
                 sent.wait_for_publish(PATIENCE_SECONDS)
 
-    def _announce(self) -> None:
+    def _publish_entities(self) -> None:
         if not self._client.is_connected():
             return
         device = self._device
         components = device.components(self._people)
         gone = {key: kind for key, kind in self._announced.items() if key not in components}
         # Home Assistant removes an entity that is listed with nothing but its platform.
-        farewells = {key: {"platform": kind} for key, kind in gone.items()}
-        for listed in [components | farewells, components] if gone else [components]:
+        removals = {key: {"platform": kind} for key, kind in gone.items()}
+        for listed in [components | removals, components] if gone else [components]:
             message = json.dumps(device.discovery(listed))
             self._client.publish(device.discovery_topic, message, retain=True)
         self._announced = {key: component["platform"] for key, component in components.items()}
         for key in gone:
             self._states.pop(key, None)
             self._client.publish(device.topic(key), None, retain=True)
-        if any(key.startswith(PERSON_PREFIX) for key in gone):  # either of these may show them
+        # The last person or the picture may be of someone who is gone.
+        if any(key.startswith(PERSON_PREFIX) for key in gone):
             self._states["last_person"] = UNKNOWN
             self._client.publish(device.topic("last_person"), UNKNOWN, retain=True)
             if "snapshot" in components:
                 self._client.publish(device.topic("snapshot"), encode(np.zeros((8, 8), np.uint8)))
 
-    def _introduce(self) -> None:
-        with self._turn:
-            self._announce()
+    def _publish_everything(self) -> None:
+        with self._mutex:
+            self._publish_entities()
             for key, state in (self._states | {"availability": "online"}).items():
                 self._client.publish(self._device.topic(key), state, retain=True)
 
@@ -174,9 +178,9 @@ class Bridge(Listener):
         self._commands.subscribing()
         topics = [*map(self._device.topic, Commands.LEAVES), BIRTH_TOPIC]
         client.subscribe([(topic, never_retained) for topic in topics])
-        # The last run's discovery message, still retained, tells who has been erased since.
+        # The retained discovery message of the last run shows whose entities must now be removed.
         client.subscribe(self._device.discovery_topic, options=SubscribeOptions(noLocal=True))
-        self._introduce()
+        self._publish_everything()
         self._set_state("connected")
 
     def _on_connect_fail(self, *_: Any) -> None:
@@ -191,20 +195,20 @@ class Bridge(Listener):
         try:
             if message.topic == BIRTH_TOPIC:
                 if message.payload == b"online":
-                    self._introduce()
+                    self._publish_everything()
             elif message.topic != self._device.discovery_topic:
                 leaf = message.topic.removeprefix(self._device.topic(""))
                 self._commands.obey(leaf, message.payload, message.retain)
             elif message.retain:
-                self._recall(json.loads(message.payload)["components"])
-        except Exception as error:  # it would end paho's thread
+                self._remove_old_entities(json.loads(message.payload)["components"])
+        except Exception as error:  # an exception would end paho's thread
             log.error("MQTT: %s: %s", message.topic, error)
 
-    def _recall(self, earlier: dict[str, Any]) -> None:
-        with self._turn:
+    def _remove_old_entities(self, earlier: dict[str, Any]) -> None:
+        with self._mutex:
             if earlier.keys() - self._announced.keys():
                 self._announced |= {key: entity["platform"] for key, entity in earlier.items()}
-                self._announce()
+                self._publish_entities()
 
     def _set_state(self, state: str) -> None:
         if state != self.state and (state != "connected" or self._answered.is_set()):

@@ -1,4 +1,4 @@
-"""Which commands from the broker are obeyed. Taking access away always is."""
+"""Decides which commands from the broker are obeyed. One that takes access away always is."""
 
 import logging
 import math
@@ -20,9 +20,11 @@ OLDEST_UNLOCK_SECONDS = 5.0
 
 
 class Commands:
-    """A command has no time on it, and a stalled connection can deliver one long after it was
-    given. So the daemon sends itself the time through the broker, which keeps messages in order:
-    a command is never older than the last echo that arrived before it.
+    """Obeys commands, and ignores an unlock that may be old.
+
+    A command carries no time, and a stalled connection can deliver it late. So the daemon keeps
+    sending its own time to itself through the broker, as an "echo". The broker keeps messages in
+    order, so a command is never older than the last echo before it.
     """
 
     LEAVES = ("+/set", "echo")
@@ -44,7 +46,7 @@ class Commands:
             case "lock", b"LOCK":
                 self._daemon.lock(Cause.REMOTE)
             case "suspended", b"ON":
-                self._admission.suspend(MQTT)  # the daemon's own: it holds on a full disk too
+                self._admission.suspend(MQTT)  # this works even if the disk is full
             case _, b"OFF" if person := self._person(key):
                 Owner(self._config, MQTT).revoke(person)
             case _ if retained:
@@ -68,7 +70,7 @@ class Commands:
         return next((each.id for each in residents if access_key(entity_id(each)) == key), None)
 
     def _give_back(self, person: str | None) -> None:
-        """To one person or, after a suspension, to everyone."""
+        """Give access back to one person. With None, end a suspension."""
         only_by = None if self.allow_unlock else MQTT
         try:
             if person:
@@ -83,7 +85,7 @@ class Commands:
             log.warning("MQTT: ignored UNLOCK, because mqtt.allow_unlock is off")
         elif time.monotonic() - self._given_after > OLDEST_UNLOCK_SECONDS:
             log.warning(
-                "MQTT: ignored UNLOCK, which may be old: the broker has not passed on our echo"
+                "MQTT: ignored UNLOCK, which may be old, because the broker is slow or stalled"
             )
         else:
             self._daemon.unlock_remotely()

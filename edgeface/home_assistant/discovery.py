@@ -1,4 +1,4 @@
-"""The one message from which Home Assistant learns of the door and its entities."""
+"""The discovery message, which describes the door and its entities to Home Assistant."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -34,8 +34,11 @@ class Device:
         return device_topic(self.id, leaf)
 
     def components(self, people: Mapping[str, str]) -> dict[str, Component]:
-        """By key. An entity's state is on the topic that ends in its key, and its commands on
-        the one that ends in `<key>/set`. `people` has each one's name, by their `entity_id`."""
+        """The entities, by key. `people` maps each `entity_id` to that person's name.
+
+        An entity's state is on the topic that ends in its key, and its commands are on the topic
+        that ends in `<key>/set`.
+        """
         entities = self._own_entities()
         for person, name in people.items():
             entities[person_key(person)] = _entity(
@@ -96,7 +99,8 @@ def _entity(platform: str, name: str | None, **details: Any) -> Component:
 
 
 def entity_id(resident: Resident) -> str:
-    """Those whom the door knew before it had ids keep the entities that their names gave them."""
+    """People who were enrolled before the door had ids keep the entity ids that came from their
+    names."""
     return safe_id(resident.old_name) if resident.old_name else resident.id
 
 

@@ -1,1 +1,1 @@
-"""The lock itself: when it opens and closes, and the thread that sees to it."""
+"""The lock: when it opens and closes, the hardware that moves it, and the thread that drives it."""

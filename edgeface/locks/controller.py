@@ -1,4 +1,4 @@
-"""The lock's own thread: it applies the policy, and does all the I/O of the lock and the panel."""
+"""The lock's own thread. It applies the policy, and does all I/O for the lock and the panel."""
 
 import queue
 import threading
@@ -23,10 +23,10 @@ STALLED_SECONDS = 5.0
 
 
 class LockController:
-    """Other threads only leave requests, so none of them can wait behind a slow lock.
+    """Other threads only queue requests, so a slow lock never makes them wait.
 
-    Unstarted, it has no thread, and follows a file's clock through `catch_up`. `report` must not
-    wait for anything.
+    Until `start` is called there is no thread, and `catch_up` drives it by a video file's clock.
+    `report` must never block.
     """
 
     def __init__(
@@ -53,9 +53,10 @@ class LockController:
         """An `unlocked` event for each unlock, held back until a smart lock answers."""
 
         self._unconfirmed: list[Event] = []
-        """Those of this hold that had no confirmation, in case the lock opens late."""
+        """The unlocks of this hold that the lock never confirmed. They are reported if it opens
+        late."""
 
-        self._is_passable = False
+        self._has_opened = False
 
     @property
     def locked(self) -> bool:
@@ -73,7 +74,7 @@ class LockController:
         self._requests.put(partial(self._unlock, cause, person, asked_at=self._clock()))
 
     def lock(self, cause: Cause) -> None:
-        """On somebody's command, so it also locks what a person opened."""
+        """Somebody asked for this, so it also locks a smart lock that a person opened."""
         self._requests.put(partial(self._lock, cause, whoever_opened=True))
         if self._actuator.has_motor:
             self._requests.put(self.make_round)  # so that after `flush` the status is up to date
@@ -90,7 +91,8 @@ class LockController:
                 raise EdgefaceError("The lock does not respond.")
 
     def catch_up(self, t: float) -> None:
-        """Carry out the requests, and relock at the very time that it fell due, up to `t`."""
+        """For a video file: carry out the requests, and relock at the exact due time if that is
+        before `t`."""
         if self._started:
             return
         while not self._requests.empty():
@@ -99,13 +101,13 @@ class LockController:
             self._apply(self.policy.tick(self.policy.relock_at))
 
     def check(self) -> bool:
-        """Whether the thread is making its rounds. Raises if it has failed."""
+        """True if the thread is still making its rounds. Raises if it has failed."""
         if self._failure:
             raise EdgefaceError(f"The door's pins failed: {self._failure}") from self._failure
         return time.monotonic() - self._last_round < STALLED_SECONDS
 
     def close(self, cause: Cause) -> None:
-        """Lock for good."""
+        """Lock the door, and end the thread."""
         if self._thread.is_alive():
             self._requests.put(partial(self._end, cause))
             self._thread.join(STALLED_SECONDS)
@@ -138,7 +140,7 @@ class LockController:
         actuator.tend(wired_contact, policy.held_open)
         self._pass_on_news()
         self._watch_for_trouble()
-        lit = (policy.unlocked and self._is_passable) or self._indicator.is_on(t)
+        lit = (policy.unlocked and self._has_opened) or self._indicator.is_on(t)
         if lit != self._lit:
             self._panel.light(lit)
             self._lit = lit
@@ -156,11 +158,12 @@ class LockController:
         elif not is_late and self.policy.would_unlock(t, cause, person):
             self._expect_within(self._hold_seconds + LATE_SECONDS)
             self._actuator.unlock()
-            self._is_passable = True
+            self._has_opened = True
             self._apply(self.policy.unlock(self._clock(), cause, person))
 
     def _unlock_motor(self, unlocked: Event, cause: Cause, is_late: bool) -> None:
-        """The command is sent even during a hold, as the bolt may have been turned since."""
+        """The command is sent even during a hold, because someone may have turned the bolt by
+        hand."""
         self._expect_within(self._hold_seconds + LATE_SECONDS)
         try:
             if is_late:
@@ -189,7 +192,7 @@ class LockController:
                 waiting, self._unconfirmed = self._unconfirmed + waiting, []
             else:
                 self._unconfirmed += waiting
-            self._is_passable = news.kind != Kind.UNLOCK_FAILED
+            self._has_opened = news.kind != Kind.UNLOCK_FAILED
             self._tell(waiting, news)
 
     def _tell(self, waiting: list[Event], news: LockNews) -> None:
@@ -212,7 +215,7 @@ class LockController:
             self._actuator.lock()
         self._pass_on_news()
         if not self.policy.unlocked:
-            self._unconfirmed, self._is_passable = [], False
+            self._unconfirmed, self._has_opened = [], False
         self._expect_within(self.policy.relock_at - self._clock())
         for event in events:
             self._report(event)

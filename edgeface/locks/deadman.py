@@ -1,8 +1,7 @@
-"""Has the kernel kill this process if it is frozen when the lock falls due to close.
+"""A timer that kills this process if it is frozen when the door should relock.
 
-Nothing inside a frozen process can act, and systemd's watchdog takes many seconds. A POSIX timer
-that sends SIGKILL reaches even a stopped process, whose death releases the pin, and starts the
-service's `edgeface lock`.
+A frozen process cannot relock, and systemd's watchdog takes many seconds. The kernel's SIGKILL
+reaches even a stopped process. Its death releases the pin, and systemd then runs `edgeface lock`.
 """
 
 import ctypes
@@ -11,7 +10,7 @@ import os
 import signal
 import time
 
-GRACE_SECONDS = 0.6  # leaves the rest of a second for `edgeface lock`
+GRACE_SECONDS = 0.6  # so that `edgeface lock` can still finish within a second
 _SIGEV_SIGNAL = 0
 
 
@@ -35,7 +34,8 @@ class Deadman:
         self._call("create", time.CLOCK_MONOTONIC, ctypes.byref(kill), ctypes.byref(self._timer))
 
     def expect_within(self, seconds: float) -> None:
-        """Die unless this is called again by then. Infinity stops the timer."""
+        """Kill the process unless this is called again within `seconds`. Infinity stops the
+        timer."""
         delay = 0 if math.isinf(seconds) else max(0, seconds) + self._grace
         once = (ctypes.c_long * 4)(0, 0, *divmod(round(delay * 1e9), 10**9))  # struct itimerspec
         self._call("settime", self._timer, 0, once, None)

@@ -1,4 +1,4 @@
-"""`edgeface lock`: through the daemon or without it, whatever else is wrong in the config."""
+"""What `edgeface lock` does. It works with or without a daemon, and with a partly broken config."""
 
 from __future__ import annotations
 
@@ -17,30 +17,30 @@ if TYPE_CHECKING:
     from edgeface.locks.gpio import Chip
 
 CONNECT_SECONDS = 3.0
-CONFIRM_SECONDS = 14.0  # a motor's time, with retries; the unit's TimeoutStopSec allows for both
-SWITCH_SECONDS = 0.05  # for a long wire to follow its pull-up
-LATER = "The service goes on trying, whenever it runs."
+CONFIRM_SECONDS = 14.0  # for the motor, with retries; TimeoutStopSec covers both waits
+SWITCH_SECONDS = 0.05  # a long wire takes this long to reach its pull-up's level
+LATER = "The service keeps trying while it runs."
 
 type FindChip = Callable[[str | None], Chip]
 
 
 def lock_now(file: ConfigFile, find_chip: FindChip, only_ours: bool) -> str:
-    """Returns what was done."""
+    """Returns a sentence that says what was done."""
     table, daemon = file.table("lock"), DaemonClient(file.paths().socket)
     is_smart = table.get("kind") in ("mqtt", "home-assistant")
     is_real = None
     if not only_ours:
-        with suppress(EdgefaceError):  # a daemon that does not answer is gone round
+        with suppress(EdgefaceError):  # if the daemon does not answer, lock without it
             is_real = daemon.lock()
     if is_real:
         _await_bolt(daemon)
         return "The daemon has locked the door."
-    # A simulation does not hold the lock, which a crash may have left open.
+    # A simulated daemon does not control the real lock, which a crash may have left open.
     if is_real is False and not (is_smart or "pin" in table):
         return "The daemon has locked the simulated door."
     if is_smart:
         if only_ours and not os.path.lexists(file.paths().relock_marker):
-            return "No opening of this door's is left to lock."
+            return "This door has not left the lock open, so there is nothing to do."
         return _lock_smart(file, find_chip, only_ours)
     relay = Relay.from_settings(table)
     from edgeface.locks.gpio import GpioRelay
@@ -72,7 +72,8 @@ def _lock_smart(file: ConfigFile, find_chip: FindChip, only_ours: bool) -> str:
 
     config = salvage_config(file)
     door_open = None
-    # A frozen daemon may still hold the pins. A bolt that meets the frame is the lesser harm.
+    # If a frozen daemon holds the pins, the contact cannot be read. Then lock anyway: a bolt that
+    # hits the frame does less harm than an open door.
     with suppress(EdgefaceError), ExitStack() as held:
         if config.settings.lock.contact_pin is not None:
             panel = open_panel(config, find_chip, held)
@@ -90,5 +91,9 @@ def _lock_smart(file: ConfigFile, find_chip: FindChip, only_ours: bool) -> str:
         if lock.settle(CONFIRM_SECONDS):
             if not link.reports_state:
                 return "The lock has been told to lock."
-            return "Locked." if lock.said_locked else "Locked already, it says. Told to lock again."
+            return (
+                "Locked."
+                if lock.said_locked
+                else "The lock says that it is locked already. It was told to lock again."
+            )
     raise _not_locked(door_open or lock.door_open, lock.problem)

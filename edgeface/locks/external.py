@@ -1,4 +1,4 @@
-"""Openings of a smart lock by key, keypad or app: one event for each, with its method."""
+"""Reports each opening of a smart lock by key, keypad or app, once, and with its method."""
 
 import math
 
@@ -10,7 +10,7 @@ METHOD_SECONDS = 2.0  # the report of how a lock was opened may follow its state
 
 
 class ExternalOpenings:
-    """One opening can bring several reports, in any order: its method, its state, its latch."""
+    """One opening can bring several reports, in any order: the method, the state and the latch."""
 
     def __init__(self) -> None:
         self._method: Method | None = None
@@ -23,11 +23,13 @@ class ExternalOpenings:
         self._method, self._method_at = method, now
 
     def is_by_a_person(self, now: float) -> bool:
-        """Our own command is reported like an app's."""
+        """A lock reports this door's own command as an app's, so an app does not count as a
+        person."""
         return self._recent_method(now) not in (None, Method.APP)
 
     def begin(self, now: float) -> bool:
-        """The lock says that it has opened. Returns False if that is the same opening again."""
+        """Call this when the lock says that it has opened. False means a repeat of the same
+        opening."""
         if now - self._opened_at <= MOTOR_SECONDS:
             return False
         self._opened_at, self._method = now, self._recent_method(now)
@@ -38,7 +40,7 @@ class ExternalOpenings:
         self._detail = "It may have obeyed this door's own unlock late." if may_be_ours else None
 
     def end(self) -> None:
-        """The lock has locked."""
+        """Call this when the lock has locked."""
         self._flush()
         self._opened_at, self._method = -math.inf, None
 

@@ -1,4 +1,4 @@
-"""Taking hold of a real door's lock and panel, as the config describes them."""
+"""Opens the lock, the panel and the lamp that the config describes."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Fittings:
-    """The defaults are a simulation's."""
+    """The hardware of one door. The defaults do nothing, which suits a simulation."""
 
     actuator: Actuator = field(default_factory=Actuator)
     panel: Panel = field(default_factory=Panel)
@@ -29,7 +29,10 @@ class Fittings:
 def open_fittings(
     config: Config, find_chip: Callable[[str | None], Chip], device_id: str, held: ExitStack
 ) -> Fittings:
-    """Closing `held` locks, and lets go. Only pins need gpiod, and only a smart lock paho."""
+    """Closing `held` locks the door and releases the hardware.
+
+    gpiod and paho are imported only if this door needs them.
+    """
     lock = config.settings.lock
     actuator: Actuator
     if lock.is_smart:
@@ -51,7 +54,7 @@ def open_fittings(
 def open_lamp(
     config: Config, find_chip: Callable[[str | None], Chip], held: ExitStack
 ) -> Callable[[bool], None]:
-    """Returns its switch. Closing `held` turns it off."""
+    """Returns a function that switches the lamp. Closing `held` turns the lamp off."""
     if not (lamp := config.settings.lamp):
         return lambda on: None
     from edgeface.locks.gpio import GpioLamp

@@ -18,7 +18,8 @@ except ImportError as error:
         "try the door without a lock, use `edgeface run --simulate`."
     ) from error
 
-# A chip's number changes between kernels; its label does not. Pi 5, Pi 4, older models.
+# The labels on a Pi 5, a Pi 4 and older models. A chip's number changes between kernels, but its
+# label does not.
 HEADER_LABELS = ("pinctrl-rp1", "pinctrl-bcm2711", "pinctrl-bcm2835")
 
 
@@ -68,13 +69,13 @@ class Chip:
 
 
 class GpioRelay(Actuator):
-    """Locked from the moment it is made."""
+    """Creating one drives the pin to its locked level."""
 
     def __init__(self, chip: Chip, relay: Relay) -> None:
         self.chip_label = chip.label
         self._pin, self._driven = relay.pin, False
-        # One call takes the line and its first level, so the relay sees no pulse. The pull
-        # outlives this process, and leans to the locked level too.
+        # One call claims the pin and sets its level, so the relay sees no pulse. The pull resistor
+        # stays set after this process ends, and pulls towards the locked level.
         line = gpiod.LineSettings(
             direction=Direction.OUTPUT,
             active_low=relay.active_low,
@@ -138,7 +139,7 @@ class GpioPanel(Panel):
 
 
 class GpioLamp:
-    """Off from the moment it is made, and on while its pin is high."""
+    """The lamp is on while its pin is high. Creating one turns it off."""
 
     def __init__(self, chip: Chip, pin: int) -> None:
         self._pin = pin

@@ -1,6 +1,6 @@
-"""The seams between the lock's thread and the door: what moves the bolt, and what is beside it.
+"""The interfaces through which the lock's thread reaches the hardware.
 
-Each base class is a door without that part, which is all that a simulation needs.
+The base classes do nothing. They stand for a part that is not fitted, or is simulated.
 """
 
 from enum import StrEnum, auto
@@ -11,7 +11,7 @@ from edgeface.events import Cause, Kind, Method
 
 
 class LockError(EdgefaceError):
-    """The lock did not do as it was told. The door works on, and raises an alert."""
+    """The lock did not do as it was told. The daemon raises an alert and keeps running."""
 
     def __init__(self, cause: Cause, detail: str) -> None:
         super().__init__(detail)
@@ -31,7 +31,7 @@ class Bolt(StrEnum):
 
 
 class LockNews(NamedTuple):
-    """What a smart lock made of our unlock, or that something else has opened it."""
+    """A smart lock's answer to an unlock, or the news that something else has opened it."""
 
     kind: Kind
     reason: Cause | Method | None = None
@@ -39,47 +39,49 @@ class LockNews(NamedTuple):
 
 
 class Actuator:
-    """Its methods may be slow, and only the lock's thread calls them."""
+    """Whatever moves the bolt. Its methods may be slow, and only the lock's thread calls them."""
 
     has_motor = False
-    """It takes time to open, and may not. A relay has opened as soon as `unlock` returns."""
+    """A motor takes time to open, and may fail. A relay is open as soon as `unlock` returns."""
 
     bolt: Bolt | None = None
     is_open = False
-    """It may be open outside a hold: a motor is not done, has jammed, or was turned by hand."""
+    """The bolt may be open although no hold is running: the motor is busy or jammed, or someone
+    turned it."""
 
     is_opening = False
     """Somebody is waiting for the lock's answer to an unlock."""
 
     door_open: bool | None = None
-    """What a sensor that comes with the lock says; None without one, or without a reading."""
+    """The reading of the lock's own door sensor. None if there is no sensor or no reading."""
 
     problem: LockError | None = None
     has_reported = False
     chip_label: str | None = None
 
     def unlock(self) -> None:
-        """Now or never: raises `LockError` rather than wait."""
+        """Send the unlock now, or raise `LockError`. It is never queued for later."""
 
     def lock(self, whoever_opened: bool = False) -> None:
-        """End our own opening or, with `whoever_opened`, anybody's."""
+        """Lock after this door's own unlock. With `whoever_opened`, lock after anybody's."""
 
     def insist(self) -> None:
         """The owner wants it locked: do not wait for a contact whose reading is old or unknown."""
 
     def tend(self, wired_contact: bool | None, held_open: bool = False) -> None:
-        """Called several times a second. `held_open`: the door has stood open for too long."""
+        """Called several times a second. `held_open` means that the door has stood open too
+        long."""
 
     def news(self) -> list[LockNews]:
         """What has happened since the last call."""
         return []
 
     def close(self) -> None:
-        """Lock, and let go. Closing twice is harmless."""
+        """Lock, and release the hardware. Closing twice is harmless."""
 
 
 class Switches(NamedTuple):
-    """None stands for one that is not fitted."""
+    """The reading of each switch, or None for a switch that is not fitted."""
 
     door_open: bool | None = None
     exit_pressed: bool | None = None

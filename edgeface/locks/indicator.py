@@ -4,8 +4,9 @@ from edgeface.events import Denial, Event, Kind, Prompt
 
 BEAT_SECONDS = 0.1
 
-# One character a beat. docs/reference/daemon.md describes them for those who stand at the door.
-GAP = "..."  # so that a pattern does not run into the one that it cuts short
+# Each character is one beat: # is on, and . is off. docs/reference/daemon.md describes the
+# patterns.
+GAP = "..."  # separates a pattern from the one that it interrupts
 CHALLENGE: dict[str | None, str] = {
     Prompt.TURN_LEFT: "#####.",
     Prompt.TURN_RIGHT: "##..##.",
@@ -24,7 +25,7 @@ class Indicator:
         if event.event == Kind.PROMPT:
             gap = GAP if self.is_signalling(t) else ""
             self._beats, self._since = gap + CHALLENGE.get(event.reason, FLICKER), t
-        elif _is_bad_news(event) and not self.is_signalling(t):  # a prompt is worth more
+        elif _is_bad_news(event) and not self.is_signalling(t):  # never interrupt a prompt
             self._beats, self._since = FLICKER, t
 
     def is_signalling(self, t: float) -> bool:

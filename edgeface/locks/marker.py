@@ -1,4 +1,5 @@
-"""The file that says, even after a crash, that a smart lock may be open because of this door."""
+"""The marker file. While it exists, this door may have left a smart lock open, even after a
+crash."""
 
 import json
 import os
@@ -12,7 +13,7 @@ VERSION = 1
 
 
 class MarkerContent(NamedTuple):
-    """How far an opening has got. The defaults are the most cautious."""
+    """How far an opening has got. The defaults assume the worst."""
 
     bolt: Bolt = Bolt.UNKNOWN
     """The lock's last real answer since the last unlock."""
@@ -21,7 +22,7 @@ class MarkerContent(NamedTuple):
 
 
 class RelockMarker:
-    """Only the file's existence has to survive a power cut: its content saves needless doubt."""
+    """Only the file's existence must survive a power cut. Its content just saves some retries."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -51,16 +52,17 @@ class RelockMarker:
 
     def update(self, progress: MarkerContent) -> None:
         self.exists = True
-        with suppress(OSError):  # the next start is then more careful than it need be
+        with suppress(OSError):  # the next start then assumes the worst, which is safe
             self._write(progress)
 
     def remove(self) -> None:
         self.exists = False
-        with suppress(OSError):  # that costs one needless locking, at the next start
+        with suppress(OSError):  # the next start then locks once more, which is safe
             self._path.unlink()
 
     def _write(self, progress: MarkerContent) -> None:
-        # Replaced, not rewritten, because `sudo edgeface lock` may have left one of root's.
+        # Replace the file instead of writing into it, because after `sudo edgeface lock` it may
+        # belong to root.
         draft = self._path.with_suffix(".new")
         draft.unlink(missing_ok=True)
         draft.write_text(json.dumps({"version": VERSION} | progress._asdict()))

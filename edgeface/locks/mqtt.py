@@ -1,4 +1,5 @@
-"""A smart lock's topics on the broker: its own, or those of the Home Assistant blueprint."""
+"""Talks to a smart lock over MQTT, on the lock's own topics or those of the Home Assistant
+blueprint."""
 
 import json
 import queue
@@ -16,9 +17,9 @@ COMMAND_SECONDS = 5  # after this, neither the broker nor the blueprint passes a
 
 
 class MqttLink:
-    """On a connection of its own, so that no picture or backlog is ever ahead of a command.
+    """It has its own connection, so that a command never waits behind a picture.
 
-    Commands go at QoS 0 and are never retained, so that nothing holds one for later.
+    Commands use QoS 0 and are never retained, so the broker cannot deliver one later.
     """
 
     def __init__(self, config: Config, device_id: str) -> None:
@@ -44,7 +45,7 @@ class MqttLink:
     def answers(self) -> bool:
         if not self.connected:
             return False
-        # The one request that a broker must answer, and that no other client sees.
+        # An unsubscribe serves as a ping: the broker must answer it, and no other client sees it.
         _, number = self._client.unsubscribe("edgeface/ping")
         with self._news:
             return self._news.wait_for(lambda: self._acknowledged == number, ROUND_TRIP_SECONDS)
@@ -63,7 +64,7 @@ class MqttLink:
         return [self._reports.get() for _ in range(self._reports.qsize())]
 
     def close(self) -> None:
-        self.answers()  # what has been sent is with the broker before the process ends
+        self.answers()  # wait until the broker has everything that was sent
         self._client.disconnect()
 
     def _on_connect(self, client: Any, _: Any, flags: Any, reason: Any, properties: Any) -> None:

@@ -4,24 +4,26 @@ import math
 
 from edgeface.locks.hardware import Bolt
 
-MOTOR_SECONDS = 10.0  # a lock that has not answered by now is silent, and not just slow
+MOTOR_SECONDS = 10.0  # a lock that takes longer than this counts as silent
 LATE_COMMAND_SECONDS = 60.0  # a hub may hold a command back for this long
 RESEND_SECONDS = 2.0
-OPEN_ALREADY_SECONDS = 2.0  # a lock that says it is open gets this long to say otherwise
+OPEN_ALREADY_SECONDS = 2.0  # for a lock that was last reported open to report otherwise
 
 
 class Opening:
-    """A motor that is still locking ignores an unlock. So the unlock is repeated while a recent
-    lock command may be running, and when the lock says that it has locked.
+    """A motor that is still locking ignores an unlock.
+
+    So the unlock is repeated while a recent lock command may still be running, and again when the
+    lock says that it has locked.
     """
 
     def __init__(self, lock_sent_at: float, lock_was_answered: bool) -> None:
         self.deadline: float | None = None
-        """For the lock's answer, while somebody waits for it."""
+        """When to stop waiting for the lock's answer. None if nobody is waiting."""
 
         self.has_opened = False
         self.is_unconfirmed = False
-        """Somebody was told that it failed or is not known, and may still be standing there."""
+        """The unlock was reported as failed or unconfirmed, and the visitor may still be there."""
 
         self._lock_may_come_until = (
             -math.inf if lock_was_answered else lock_sent_at + LATE_COMMAND_SECONDS
@@ -35,12 +37,12 @@ class Opening:
         return self.deadline is not None
 
     def ask(self, now: float) -> None:
-        """An unlock has been sent for somebody."""
+        """Call this when an unlock has been sent for a visitor."""
         if self.lock_may_come_late(now):
             self._resend_until = now + MOTOR_SECONDS - RESEND_SECONDS
         self._resend_at = now + RESEND_SECONDS if now < self._resend_until else math.inf
         if not self.is_waiting:
-            self.has_opened = False  # a hand may have turned it since, and not been reported
+            self.has_opened = False  # someone may have turned the bolt without a report
             self._asked_at = now
             self.deadline, self._latest_deadline = now + MOTOR_SECONDS, now + 2 * MOTOR_SECONDS
 
@@ -66,7 +68,7 @@ class Opening:
         return now >= max(self._asked_at + OPEN_ALREADY_SECONDS, self._locking_until)
 
     def take_resend(self, now: float) -> bool:
-        """Whether to send the unlock again now."""
+        """True if the unlock should be sent again now. It also schedules the next repeat."""
         if now < self._resend_at:
             return False
         self._resend_at = now + RESEND_SECONDS if now < self._resend_until else math.inf

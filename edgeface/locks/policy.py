@@ -1,4 +1,4 @@
-"""When the lock is open. Pure: requests, switch readings and time in, events out."""
+"""Decides when the lock is open. It takes requests, switch readings and times, and does no I/O."""
 
 import math
 
@@ -42,7 +42,8 @@ class LockPolicy:
         self._admitted: set[str | None] = set()
         self._contact = Debounced(None)
         self._has_reading = False
-        # Taken as pressed until seen released: one that is stuck must not act at every start.
+        # Each button counts as pressed until it is seen released, so a stuck one does not act at
+        # every start.
         self._exit_button, self._request_button = Debounced(True), Debounced(True)
 
     @property
@@ -51,7 +52,7 @@ class LockPolicy:
         return self._contact.state if self._has_reading else None
 
     def would_unlock(self, t: float, cause: Cause, person: str | None) -> bool:
-        """While it is open, only someone new prolongs that. Each press or command is someone."""
+        """While the lock is open, only a new person, press or command extends the hold."""
         if not self.unlocked:
             return True
         is_new = cause != Cause.FACE or person not in self._admitted

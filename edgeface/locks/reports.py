@@ -10,7 +10,8 @@ from edgeface.locks.hardware import Bolt
 
 LONGEST_REPORT = 65_536  # bytes
 
-# Where a JSON report has its state: Zigbee2MQTT's, the exact one first, and Z-Wave JS UI's.
+# The keys under which a JSON report has its state: two of Zigbee2MQTT's, the more exact one first,
+# and then Z-Wave JS UI's.
 STATE_KEYS = ("lock_state", "state", "value")
 # The numbers are Nuki's.
 MOVING_WORDS = {
@@ -41,10 +42,10 @@ NUKI_TRIGGERS = {"1": Method.MANUAL, "2": Method.MANUAL, "3": Method.AUTOMATIC}
 class LockReport(NamedTuple):
     state: Bolt | None = None
     retained: bool = False
-    """The broker kept it from some earlier time."""
+    """The broker had stored this message, so it may be old."""
 
     from_hub: bool = False
-    """It came as JSON, the form in which hubs also repeat what they have cached."""
+    """The report was JSON. Hubs send those, and may be repeating a cached state."""
 
     action: Bolt | None = None
     """What the lock says that it has just done. Hubs never cache this."""
@@ -61,7 +62,7 @@ class DoorReport(NamedTuple):
 
 
 class Disconnected:
-    """Stands among the reports where the broker was lost, and some may be missing."""
+    """Marks the place among the reports where the broker was lost. Reports may be missing there."""
 
 
 type LinkReport = LockReport | DoorReport | Disconnected
@@ -114,7 +115,8 @@ def _action_topic(lock: LockSettings) -> str | None:
 
 
 def _read_action(name: str, source: str = "") -> LockReport:
-    """A name such as `key_unlock` tells of a success, and `unlock_failure_...` does not."""
+    """`key_unlock` reports a success. `unlock_failure_...` does not, so only the last word
+    counts."""
     words = name.casefold().split("_")
     if words[-1] == "lock":
         return LockReport(action=Bolt.LOCKED)
@@ -159,7 +161,7 @@ def _parse(payload: bytes) -> Any:
 
 
 def _word(said: Any) -> str:
-    """The state in a report; empty if the report is about something else."""
+    """The state in a report, or an empty string if the report is about something else."""
     if isinstance(said, dict):
         said = next((said[key] for key in STATE_KEYS if said.get(key) is not None), "")
     return str(said).strip().casefold()

@@ -1,8 +1,8 @@
-"""A motorised lock at the far end of a broker.
+"""A motorised lock that is reached over MQTT.
 
-A relay falls shut when nobody drives it, but this stays as it was left. So a marker file is written
-before each unlock, and stays until the lock confirms that it is locked. What the lock last reported
-may be stale, and never stops a command.
+A relay locks by itself when nothing drives it, but a motorised lock stays as it was left. So a
+marker file is written before each unlock, and stays until the lock confirms that it is locked. The
+lock's last report may be out of date, so it never stops a command from being sent.
 """
 
 import math
@@ -20,7 +20,7 @@ from edgeface.locks.opening import LATE_COMMAND_SECONDS, MOTOR_SECONDS, Opening
 from edgeface.locks.reports import DoorReport, LinkReport, LockReport
 from edgeface.locks.tracking import BoltTracker, DoorTracker
 
-REJOIN_SECONDS = 30.0  # a lock may find a restarted broker this much later than we do
+REJOIN_SECONDS = 30.0  # a lock may reconnect to a restarted broker this much later than the door
 SETTLE_SECONDS = 1.0  # a bolt thrown at a door that is still bouncing jams
 WALK_THROUGH_SECONDS = 15.0  # for someone who opens the lock while we are trying to lock it
 FIRST_RETRY_SECONDS = 3.0
@@ -55,13 +55,13 @@ class Link(Protocol):
     connected: bool
 
     def answers(self) -> bool:
-        """Whether a round trip succeeds just now, so that a command would not lie in a buffer."""
+        """True if the broker answers right now, so that a command would not wait in a buffer."""
 
     def send(self, unlock: bool, force: bool = False) -> None:
         """`force` asks the far end not to hold a lock command back for its own door contact."""
 
     def reports(self) -> list[LinkReport]:
-        """Those since the last call."""
+        """The reports that have arrived since the last call."""
 
     def close(self) -> None: ...
 
@@ -74,17 +74,17 @@ class SmartLock(Actuator):
         self._tracker, self._door = BoltTracker(), DoorTracker()
         self._external = ExternalOpenings()
         self._opening: Opening | None = None
-        """None outside a hold."""
+        """The hold that is running, if any."""
 
         self._news: list[LockNews] = []
         self._failed_opening: LockError | None = None
-        """Stays on show until the lock really moves."""
+        """The last failure to open. It is shown as a problem until the lock really moves."""
 
         self._unanswered_unlocks = 0
         self._unlock_sent_at = self._lock_sent_at = -math.inf
         self._lock_was_answered = False
         self.said_locked = False
-        """The lock's last real answer was "locked", and it came after our last unlock."""
+        """The lock's last real answer was "locked", and it came after the door's last unlock."""
 
         self._lock_is_due = self._marker.exists
         """A lock command must still be sent, whatever the lock says."""
@@ -99,7 +99,7 @@ class SmartLock(Actuator):
 
         if self._marker.exists:
             self._resume(self._marker.read())
-        self._take_stock()
+        self._publish_state()
 
     def unlock(self) -> None:
         try:
@@ -112,7 +112,7 @@ class SmartLock(Actuator):
             opening.ask(self._clock())
             self._follow_opening(opening)
         finally:
-            self._take_stock()
+            self._publish_state()
 
     def lock(self, whoever_opened: bool = False) -> None:
         if not (self._opening or whoever_opened):
@@ -124,12 +124,12 @@ class SmartLock(Actuator):
         if self._marker.exists:
             self._lock_is_due = True
         elif self._known_bolt() == Bolt.LOCKED and not self._door_is_open and self._link.answers():
-            self._send_lock()  # a lock that is locked already may not say so again
+            self._send_lock()  # a lock that is locked already may not answer, so do not wait
             self._waiting_since, self._owner_insists = math.inf, False
         else:
             self._marker.update(MarkerContent(Bolt.UNLOCKED, 0))
             self._tracker.may_be_open, self.said_locked, self._lock_is_due = True, False, True
-        self._take_stock()
+        self._publish_state()
 
     def insist(self) -> None:
         self._listen()
@@ -160,14 +160,14 @@ class SmartLock(Actuator):
             self._follow_opening(self._opening)
         elif self._marker.exists:
             self._relock()
-        self._take_stock()
+        self._publish_state()
 
     def news(self) -> list[LockNews]:
         news, self._news = self._news, []
         return self._external.news(self._clock()) + news
 
     def settle(self, seconds: float) -> bool:
-        """Go on locking for this long at most. Returns whether the lock has confirmed."""
+        """Keep trying to lock, for at most `seconds`. Returns True if the lock has confirmed."""
         deadline = self._clock() + seconds
         while not self.try_to_finish():
             if self._door_is_open or self._clock() >= deadline:
@@ -176,7 +176,8 @@ class SmartLock(Actuator):
         return True
 
     def try_to_finish(self) -> bool:
-        """A round for a process that is about to end, and so cannot wait for a failed contact."""
+        """Make one attempt to lock, in a process that is about to end and cannot wait for a failed
+        contact."""
         self._door.is_unknown = False
         self.tend(self._wired_contact)
         return self._is_relocked
@@ -192,8 +193,11 @@ class SmartLock(Actuator):
 
     @property
     def _is_relocked(self) -> bool:
-        """A motor that is still unlocking may answer "locked". So after an unanswered unlock, that
-        counts only once the motor has had its time, and has been told to lock again."""
+        """True if the lock is known to be locked again.
+
+        A motor that is still unlocking may answer "locked". So after an unlock with no answer,
+        "locked" counts only once the motor has had time to finish and has been told to lock again.
+        """
         if not self._marker.exists:
             return True
         motor_done_at = self._unlock_sent_at + MOTOR_SECONDS
@@ -201,7 +205,8 @@ class SmartLock(Actuator):
         return self.said_locked and not (self._lock_is_due or may_be_busy)
 
     def _resume(self, progress: MarkerContent) -> None:
-        """Take over from a process that ended with the marker in place, perhaps just now."""
+        """Continue after a process that left the marker file. It may have sent a command just
+        now."""
         self._unlock_sent_at = self._lock_sent_at = self._clock()
         self._unanswered_unlocks = progress.unanswered_unlocks
         self.said_locked = progress.bolt == Bolt.LOCKED
@@ -233,7 +238,7 @@ class SmartLock(Actuator):
     def _follow_opening(self, opening: Opening) -> None:
         now = self._clock()
         if opening.take_resend(now):
-            with suppress(LockError):  # the wait for the first unlock's answer goes on
+            with suppress(LockError):  # keep waiting for the answer to the first unlock
                 self._send_unlock()
         if not opening.is_waiting:
             return
@@ -265,7 +270,7 @@ class SmartLock(Actuator):
         now = self._clock()
         if self.said_locked and not self._lock_is_due:
             self._waiting_since, self._owner_insists = math.inf, False
-            # An unlock that had no answer may yet be obeyed, and its opening go unreported.
+            # The lock may still obey an unlock that it never answered, and may not report that.
             last_chance = self._unlock_sent_at + LATE_COMMAND_SECONDS
             if not self._unanswered_unlocks or self._lock_sent_at >= last_chance:
                 self._finish()
@@ -279,7 +284,7 @@ class SmartLock(Actuator):
         if not self._link.answers():
             self._waiting_since = min(self._waiting_since, self._clock())
             return
-        self._listen()  # the round trip has brought in the broker's last word on the door
+        self._listen()  # the round trip has delivered the latest reading of the door contact
         now = self._clock()
         is_blind = self._door.is_unknown and self._wired_contact is None and not self._owner_insists
         if self._door_is_open or (is_blind and self._door.is_worth_waiting_for(now)):
@@ -290,7 +295,8 @@ class SmartLock(Actuator):
         self._retry_at = now + self._retry_in
         self._retry_in = min(2 * self._retry_in, LONGEST_RETRY_SECONDS)
         if not self._link.reports_state and self._link.answers():
-            self._waiting_since = math.inf  # the broker has it, and no more can be known
+            # The broker has the command, and this lock never answers.
+            self._waiting_since = math.inf
             if now - self._cut_off_at > REJOIN_SECONDS:
                 self._finish()
 
@@ -346,14 +352,14 @@ class SmartLock(Actuator):
         self._external.end()
         self._lock_was_answered = True
         if self._opening and self._opening.is_waiting:
-            return  # it ends an earlier locking, or the motor is busy with our unlock
+            return  # this answers an earlier lock command, or the motor is still unlocking
         self.said_locked = True
         if not self._marker.exists:
             return
         if self._unanswered_unlocks or self._lock_is_due or self._opening:
             self._marker.update(MarkerContent(Bolt.LOCKED, self._unanswered_unlocks))
         else:
-            self._finish()  # at once: the next report may be a person opening it
+            self._finish()  # finish now, because the next report may be a person opening it
 
     def _hear_opened(self, is_real_answer: bool, is_new: bool) -> None:
         now, opening = self._clock(), self._opening
@@ -361,13 +367,14 @@ class SmartLock(Actuator):
         may_be_ours = bool(self._unanswered_unlocks) and not by_a_person
         is_expected = bool(opening and (opening.is_waiting or opening.is_unconfirmed))
         if may_be_ours and is_real_answer and (is_new or is_expected):
-            # It may instead be a busy motor's answer to an earlier lock command.
+            # A busy motor may say "unlocked" in answer to an earlier lock command. Then the unlock
+            # is still unanswered.
             if not (opening and opening.lock_may_come_late(now)):
                 self._unanswered_unlocks -= 1
             if opening and opening.is_unconfirmed:
                 self._answer(opening, LockNews(Kind.UNLOCKED))
         if opening and by_a_person:
-            opening.has_opened = False  # it is open, but not because it obeyed us
+            opening.has_opened = False  # a person opened it, so the unlock is still unconfirmed
         if self._marker.exists:
             self._marker.update(MarkerContent(Bolt.UNLOCKED, self._unanswered_unlocks))
         if is_new:
@@ -380,8 +387,8 @@ class SmartLock(Actuator):
         in_touch = self._link.connected and self._tracker.is_available
         return self._tracker.bolt if in_touch else Bolt.UNKNOWN
 
-    def _take_stock(self) -> None:
-        """For other threads to read."""
+    def _publish_state(self) -> None:
+        """Update the attributes that other threads read."""
         self.door_open = self._door.is_open
         self.is_opening = bool(self._opening and self._opening.is_waiting)
         self.problem = self._diagnose()

@@ -17,44 +17,48 @@ class BoltTracker:
 
     def __init__(self) -> None:
         self.bolt = Bolt.UNKNOWN
-        """The best guess, for which a retained state is good enough."""
+        """The best guess at the bolt's position. Even a retained state updates it."""
 
         self.is_jammed = False
         """Stays true while the motor tries again, so that one jam raises one alert."""
 
         self.is_available = True
         self.may_be_open = False
-        """While this is true, a live "locked" is news. A retained one does not clear it."""
+        """While this is true, a live "locked" is a real answer. A retained "locked" does not clear
+        it."""
 
         self._last_state: Bolt | None = None
         self._heard_live = self._retained_is_outdated = False
 
     def hear(self, report: LockReport) -> Bolt | None:
-        """The lock's real answer, if this report is one."""
+        """Take in a report. Returns the bolt's position if the report is a real answer."""
         answer = None
         if report.state == Bolt.UNKNOWN:
             self.is_available = False
         elif state := report.state:
-            answer = state if self._is_news(report) else None
-            # A repeat must not undo what an action has said since.
+            answer = state if self._is_real_answer(report) else None
+            # A repeated state must not overwrite what a later action has reported.
             if answer or state != self._last_state:
-                self._believe(state)
+                self._set_bolt(state)
             if state != Bolt.LOCKED or not report.retained:
                 self.may_be_open = state not in (Bolt.LOCKED, Bolt.UNLOCKING)
             self._last_state, self.is_available = state, True
             if not report.retained:
                 self._heard_live, self._retained_is_outdated = True, False
         if report.action:
-            self._believe(report.action)
+            self._set_bolt(report.action)
         return report.action or answer
 
     def miss_reports(self, while_moving: bool) -> None:
-        """A hub's next report may be its cache of something that happened meanwhile. If the bolt
-        was likely to move, a retained state is too old to compare that report with."""
+        """Call this when reports may have been missed.
+
+        A hub's next report may then be a cached state. If the bolt was likely to move meanwhile,
+        the retained state is also too old to compare that report with.
+        """
         self._last_state = None
         self._retained_is_outdated |= while_moving
 
-    def _is_news(self, report: LockReport) -> bool:
+    def _is_real_answer(self, report: LockReport) -> bool:
         if report.retained:
             return False
         if report.state == Bolt.LOCKED:
@@ -65,14 +69,15 @@ class BoltTracker:
             return self._last_state not in (None, report.state) and not self._retained_is_outdated
         return report.state != self._last_state or not self._heard_live
 
-    def _believe(self, bolt: Bolt) -> None:
+    def _set_bolt(self, bolt: Bolt) -> None:
         self.bolt = bolt
         if bolt not in (Bolt.LOCKING, Bolt.UNLOCKING):
             self.is_jammed = bolt == Bolt.JAMMED
 
 
 class DoorTracker:
-    """A contact on the broker. Until it first reports, the door is taken to have none."""
+    """A door contact that reports over MQTT. Until its first report, the door counts as having
+    none."""
 
     def __init__(self) -> None:
         self.is_open: bool | None = None
@@ -82,14 +87,16 @@ class DoorTracker:
     def hear(self, report: DoorReport, now: float) -> None:
         if report.is_open is None and not self.is_unknown:
             self._unknown_since = now
-        if report.is_open and not self._last_reading:  # a repeat does not make it fresh
+        # A repeated "open" does not count as a new opening.
+        if report.is_open and not self._last_reading:
             self._opened_at = -math.inf if report.retained else now
         if report.is_open is not None:
             self._last_reading = report.is_open
         self.is_open, self.is_unknown = report.is_open, report.is_open is None
 
     def lose_broker(self, now: float) -> None:
-        """Called for as long as the broker is away, so that the delay counts from its return."""
+        """Call this throughout a loss of the broker, so that the wait for a reading starts when it
+        returns."""
         if self.is_open is not None or self.is_unknown:
             self.is_open, self.is_unknown, self._unknown_since = None, True, now
 

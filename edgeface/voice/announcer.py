@@ -1,4 +1,4 @@
-"""When the door speaks, and when it keeps quiet. Pure: events and faces in, phrases out."""
+"""Decides when the door speaks and when it keeps quiet. It plays no sound and reads no clock."""
 
 import math
 from collections import deque
@@ -18,7 +18,8 @@ type Box = tuple[float, float, float, float]
 
 
 class Announcer:
-    """`see` each frame before you `hear` its events. Both return the phrase to say now, if any."""
+    """Call `see` for each frame, then `hear` for its events. Both return the phrase to say now, if
+    any."""
 
     def __init__(self) -> None:
         self._said_at: dict[str, float] = {}

@@ -21,9 +21,9 @@ LONGEST_SECONDS = 10.0
 # A challenge allows only a moment for each move, and its clock runs while the word is said.
 LONGEST_DIRECTION_SECONDS, LONGEST_LOOK_SECONDS = 1.0, 2.0
 
-_PEAK = 0.9  # of full scale, to which every clip is brought
+_PEAK = 0.9  # every clip is scaled to this share of full volume
 _QUIETEST_PEAK = 0.003
-_SILENCE = 0.05  # of the loudest hundredth of a second
+_SILENCE = 0.05  # below this share of the clip's loudest moment is silence
 _LEAD_SECONDS, _TAIL_SECONDS = 0.02, 0.12  # for soft consonants, which count as silence
 
 
@@ -42,7 +42,7 @@ class Clips(NamedTuple):
     by_phrase: dict[str, Clip]
 
     notice: str | None
-    """Names the phrases that the owner's folder lacks."""
+    """A sentence that lists the phrases which the owner's folder lacks."""
 
 
 def load_clips(folder: str | None) -> Clips:

@@ -1,4 +1,4 @@
-"""One clip on its way to an ALSA device.
+"""Plays one clip on an ALSA device.
 
 `aplay` runs in a process of its own, so a sound driver that hangs or crashes cannot stop the door.
 """
@@ -12,7 +12,7 @@ from contextlib import suppress
 from edgeface.errors import EdgefaceError
 from edgeface.voice.clips import Clip
 
-SPARE_SECONDS = 3.0  # beyond a clip's length, after which the device has hung
+SPARE_SECONDS = 3.0  # a device that takes this much longer than the clip has hung
 
 
 class SpeakerError(EdgefaceError):
@@ -20,7 +20,7 @@ class SpeakerError(EdgefaceError):
 
 
 class Playback:
-    """Constructing one starts it."""
+    """The clip starts to play when this is created."""
 
     def __init__(self, device: str, clip: Clip, volume: int) -> None:
         self._device = device
@@ -28,7 +28,7 @@ class Playback:
         command = ["aplay", "--quiet", f"--device={device}", "--file-type=raw", "--format=S16_LE"]
         command += ["--channels=1", f"--rate={clip.rate}"]
         try:
-            # Unlike a pipe, a file takes the whole clip at once.
+            # A file takes the whole clip at once, where a pipe would block.
             with tempfile.TemporaryFile() as sound:
                 sound.write((clip.samples * (volume / 100)).astype("<i2").tobytes())
                 sound.seek(0)
@@ -41,7 +41,7 @@ class Playback:
             ) from error
 
     def has_finished(self) -> bool:
-        """Raises if it has failed."""
+        """Raises SpeakerError if the clip could not be played."""
         if self._process.poll() is None:
             if time.monotonic() < self._deadline:
                 return False
@@ -59,7 +59,7 @@ class Playback:
         )
 
     def close(self) -> None:
-        """Cut it off, and free the device for the next clip."""
+        """Stop the clip, and free the device for the next one."""
         assert self._process.stderr
         self._process.kill()
         self._process.stderr.close()

@@ -1,4 +1,4 @@
-"""The speaker's own thread, which plays phrases and knows whether they are being heard."""
+"""The speaker's thread, which plays phrases and notices when the speaker fails."""
 
 import queue
 import threading
@@ -27,7 +27,7 @@ _SILENCE = Clip(np.zeros(2205, np.int16), 22_050)
 
 class _PhraseRequest(NamedTuple):
     phrase: str | None
-    """None only tries the device."""
+    """None plays nothing, and only checks that the device works."""
 
     made_at: float
     outcome: Future[str | None]
@@ -65,7 +65,8 @@ class Speaker:
         return [notice for notice in (self.problem, clips and clips.notice) if notice]
 
     def say(self, phrase: str) -> None:
-        """It cuts off what is being said, except that a refusal lets a sentence end first."""
+        """Interrupts what is being said, unless the new phrase is a refusal, which waits its
+        turn."""
         if self._settings.volume_now():
             self._request(phrase)
 
@@ -92,12 +93,13 @@ class Speaker:
             )
             try:
                 self._play(request)
-            except Exception as error:  # whatever it is, the door must know that nobody hears it
+            # After any error, the door must know that nobody can hear it.
+            except Exception as error:
                 self._fail(str(error) if isinstance(error, EdgefaceError) else repr(error))
             request.outcome.set_result(self.problem)
 
     def _take_requests(self, wait_seconds: float | None) -> None:
-        """Keep only the newest, whose outcome also answers those that it replaces."""
+        """Keep only the newest request. The ones that it replaces get the same outcome."""
         with suppress(queue.Empty):
             while True:
                 newest, wait_seconds = self._requests.get(timeout=wait_seconds), 0
