@@ -13,10 +13,11 @@ from edgeface.errors import InputError
 from edgeface.model.model import Model
 from edgeface.model.recognizer import unit_rows
 from edgeface.recognition.curation import (
-    Bars,
+    MIN_FACES,
     Candidate,
-    bars_for,
+    Cutoffs,
     candidates_in,
+    cutoffs_for,
     matching,
     rivals_of,
 )
@@ -33,7 +34,6 @@ from edgeface.recognition.verdicts import (
     verdicts_on,
 )
 
-MIN_FACES = 3
 MAX_FACES_ON_DOOR = 300  # each holds a portrait in memory
 _FEW_FACES = 8
 _DARK = 45  # a face with a lower median grey level is too dark
@@ -100,36 +100,36 @@ def enrol(
     `replace` is set. `one_burst` says that the files are portraits of one face that the door
     followed, so only the largest face in each is used.
     """
-    bars = bars_for(reader.network)
+    cutoffs = cutoffs_for(reader.network)
     limit = MAX_FACES_ON_DOOR if reader.on_door else MAX_FACES
     read = (lambda file: reader(file)[:1]) if one_burst else reader
     found, skipped = read_files(files, read, progress, limit)
-    evidence = FoundFaces(found, dict.fromkeys(files, name) if one_burst else bursts_of(files))
-    candidates = candidates_in(evidence, bars)
+    faces = FoundFaces(found, dict.fromkeys(files, name) if one_burst else bursts_of(files))
+    candidates = candidates_in(faces, cutoffs)
     known = templates_of(model, name) if model and name in model.names and not replace else None
     others = _means_of_others(model, name)
 
     def verdicts(kept: Iterable[Sample]) -> list[FileVerdict]:
-        return verdicts_on(name, files, skipped, evidence, set(kept))
+        return verdicts_on(name, files, skipped, faces, set(kept))
 
     usable = [sample for candidate in candidates for sample in candidate.samples]
     if known and candidates:
         rivals = np.reshape(list(others.values()), (len(others), known.deciding.shape[1]))
-        if not (kept := matching(candidates, known.deciding, rivals, bars)):
-            problem = _not_them(name, candidates[0], others, bars)
+        if not (kept := matching(candidates, known.deciding, rivals, cutoffs)):
+            problem = _not_them(name, candidates[0], others, cutoffs)
             raise AnotherFaceError(problem, verdicts([]), candidates[:1])
     else:
-        kept = candidates[0].samples if candidates else []
+        kept = candidates[0].to_enrol if candidates else []
         # LBP takes a turned head for someone else, but here the camera followed one face.
         followed = one_burst and not reader.network
         if (
             candidates
             and not followed
-            and (split := rivals_of(candidates[0], candidates[1:], evidence, bars))
+            and (split := rivals_of(candidates[0], candidates[1:], faces, cutoffs))
         ):
             split = [candidates[0], *split]
             unusable = [verdict for verdict in verdicts(usable) if not verdict.used]
-            raise EnrolmentError(_split(name, split), unusable, split)
+            raise EnrolmentError(_two_people(name, split, cutoffs), unusable, split)
     # With just three photos from different days, LBP may leave one out. Two are then enough.
     doubted = not reader.network and len(usable) == MIN_FACES
     if len(kept) < (1 if known else MIN_FACES - doubted):
@@ -137,12 +137,12 @@ def enrol(
 
     templates = templates_from(kept, reader.network, known)
     warnings = [] if known else _advice(kept)
-    warnings += check_distinct(name, templates.deciding[0], others, bars)
+    warnings += check_distinct(name, templates.deciding[0], others, cutoffs)
     bursts: dict[object, list[bytes]] = {}
     for sample in kept:
-        bursts.setdefault(evidence.occasion(sample), []).append(sample.jpeg)
+        bursts.setdefault(faces.occasion(sample), []).append(sample.jpeg)
     chosen = set(kept)
-    left_out = [sample for sample in evidence.originals if sample not in chosen]
+    left_out = [sample for sample in faces.originals if sample not in chosen]
     return Enrolment(name, templates, kept, left_out, [*bursts.values()], verdicts(kept), warnings)
 
 
@@ -155,12 +155,12 @@ def rebuild(
 ) -> PersonTemplates:
     """Make a person's templates again, from the door's portraits of them and any `trained`
     templates, whose photos the door does not have."""
-    own, bars, kept = templates_of(model, name).deciding, bars_for(reader.network), []
+    own, cutoffs, kept = templates_of(model, name).deciding, cutoffs_for(reader.network), []
     for photo in photos:
         # A portrait's margin may hold a neighbour's face.
         if faces := read_files([photo], reader)[0]:
             scores = (embeddings_of(faces) @ own.T).max(axis=1)
-            if scores.max() >= bars.vouched:
+            if scores.max() >= cutoffs.known_person:
                 kept.append(faces[scores.argmax()])
     if trained and reader.network and trained.verifier is None:
         trained = None
@@ -169,17 +169,19 @@ def rebuild(
     return trained if trained and not kept else templates_from(kept, reader.network, trained)
 
 
-def check_distinct(name: str, mean: Array, others: Mapping[str, Array], bars: Bars) -> list[str]:
+def check_distinct(
+    name: str, mean: Array, others: Mapping[str, Array], cutoffs: Cutoffs
+) -> list[str]:
     """Warnings about residents who are too alike. One person under two names is an error."""
     warnings = []
     for other, their_mean in others.items():
         likeness = float(mean @ their_mean)
-        if likeness >= bars.same:
+        if likeness >= cutoffs.same_person:
             raise EnrolmentError(
                 f"{other} and {name} seem to be the same person (likeness {likeness:.2f}); give "
                 "their pictures one name, as identical twins must"
             )
-        if likeness >= bars.alike:
+        if likeness >= cutoffs.look_alike:
             warnings.append(
                 f"{other} and {name} look very alike (likeness {likeness:.2f}). The door stays "
                 "shut when it cannot tell them apart; add varied photos of both."
@@ -207,9 +209,9 @@ def _means_of_others(model: Model | None, name: str) -> dict[str, Array]:
     }
 
 
-def _not_them(name: str, seen: Candidate, others: Mapping[str, Array], bars: Bars) -> str:
+def _not_them(name: str, seen: Candidate, others: Mapping[str, Array], cutoffs: Cutoffs) -> str:
     mean = seen.mean
-    if like := [other for other, theirs in others.items() if mean @ theirs >= bars.alike]:
+    if like := [other for other, theirs in others.items() if mean @ theirs >= cutoffs.look_alike]:
         return f"this looks like {like[0]}, not like {name}, so nothing was changed"
     return (
         f"this does not look like the {name} whom the door knows, so nothing was changed. For "
@@ -217,7 +219,7 @@ def _not_them(name: str, seen: Candidate, others: Mapping[str, Array], bars: Bar
     )
 
 
-def _split(name: str, candidates: Sequence[Candidate]) -> str:
+def _two_people(name: str, candidates: Sequence[Candidate], cutoffs: Cutoffs) -> str:
     lines = [
         f"{name}'s photos seem to show two people about equally often, or too often to tell whose "
         f"they are; remove the other person's pictures, or add more of {name} alone"
@@ -227,6 +229,11 @@ def _split(name: str, candidates: Sequence[Candidate]) -> str:
         more = f" and {len(files) - 5} more" if len(files) > 5 else ""
         occasions = counted(candidate.votes, "occasion")
         lines.append(f"Person {number}, on {occasions}: {', '.join(files[:5])}{more}")
+    if cutoffs.is_misled_by_light:
+        lines.append(
+            "Without the networks, one face in different light can look like two people. If all "
+            f"of these are {name}, use only the files of Person 1."
+        )
     return "\n  ".join(lines)
 
 

@@ -14,7 +14,7 @@ from edgeface.model.recognizer import Gallery, unit_rows
 from edgeface.networks.catalogue import MINIFASNET, SFACE, SFACE_FLOAT, YUNET, Network
 from edgeface.recognition import thresholds
 from edgeface.recognition.cohort import CorrectedGallery
-from edgeface.recognition.curation import Bars, bars_for
+from edgeface.recognition.curation import Cutoffs, cutoffs_for
 from edgeface.recognition.prior import DOOR_LBP, prior_projection
 from edgeface.recognition.samples import LBP, VERIFIER, Sample, embeddings_of
 
@@ -94,32 +94,32 @@ class Likeness(NamedTuple):
     """The highest cosine between a template of one person and a template of the other."""
 
     of_means: float
-    bars: Bars
+    cutoffs: Cutoffs
     by_verifier: bool
 
 
 def likeness(one: PersonTemplates, other: PersonTemplates) -> Likeness:
     """Compare two people, by their verifier if they have the same one, and otherwise by LBP."""
     if by_verifier := bool(one.network) and _family(one.network) == _family(other.network):
-        ours, theirs, bars = one.deciding, other.deciding, bars_for(one.network)
+        ours, theirs, cutoffs = one.deciding, other.deciding, cutoffs_for(one.network)
     else:
-        ours, theirs, bars = one.lbp, other.lbp, bars_for(None)
+        ours, theirs, cutoffs = one.lbp, other.lbp, cutoffs_for(None)
     if ours.shape[1] != theirs.shape[1]:
-        return Likeness(-1, -1, bars, by_verifier)
+        return Likeness(-1, -1, cutoffs, by_verifier)
     cosines = ours @ theirs.T
-    return Likeness(float(cosines.max()), float(cosines[0, 0]), bars, by_verifier)
+    return Likeness(float(cosines.max()), float(cosines[0, 0]), cutoffs, by_verifier)
 
 
 def same_face(one: PersonTemplates, other: PersonTemplates) -> bool:
     """Whether one might open the door as the other."""
     found = likeness(one, other)
-    return found.nearest >= found.bars.clear
+    return found.nearest >= found.cutoffs.opens_door
 
 
 def same_person(one: PersonTemplates, other: PersonTemplates) -> bool:
     """Whether they are too alike to be enrolled under two names. Stricter than `same_face`."""
     found = likeness(one, other)
-    return found.of_means >= found.bars.same
+    return found.of_means >= found.cutoffs.same_person
 
 
 def takes(model: Model) -> tuple[int, str | None]:
@@ -268,7 +268,7 @@ def _scores(
     gallery = Gallery(names, templates, "cosine") if network else CorrectedGallery(names, templates)
     stage = VERIFIER if network else LBP
     scores = np.array([gallery.scores(sample.embeddings[stage]) for sample in strangers])
-    if scores.size and scores.max() >= bars_for(network).same + _SURELY_A_RESIDENT:
+    if scores.size and scores.max() >= cutoffs_for(network).same_person + _SURELY_A_RESIDENT:
         sample, person = np.unravel_index(scores.argmax(), scores.shape)
         raise InputError(
             f"{strangers[int(sample)].file} is among the strangers but seems to show "

@@ -82,7 +82,7 @@ def may_be(draft: Draft, record: Record, name: str, faces: list[PersonTemplates]
     def is_doubtful(each: Likeness) -> bool:
         # LBP often takes the same face on another day for someone else.
         is_weak = not each.by_verifier and name_key(name) in record.all_names
-        return each.nearest >= (each.bars.unrelated if is_weak else each.bars.akin)
+        return each.nearest >= (each.cutoffs.unrelated if is_weak else each.cutoffs.maybe_same)
 
     return not found or any(map(is_doubtful, found))
 
@@ -115,7 +115,7 @@ def look_alikes(draft: Draft) -> list[Change]:
     for other, face, templates in absent:
         twins = [record for record, own in present if same_person(own, templates)]
         alike = ((record, likeness(own, templates)) for record, own in present)
-        for record in twins or [r for r, each in alike if each.nearest >= each.bars.clear]:
+        for record in twins or [r for r, each in alike if each.nearest >= each.cutoffs.opens_door]:
             if record is not other:
                 value = {"to": face.person, "face": face.id, "key": record.faces[0].id + face.id}
                 found.append(Change.derived(record.faces[0].person, ChangeKind.LIKENESS, **value))

@@ -15,7 +15,7 @@ from edgeface.errors import EdgefaceError, InputError
 from edgeface.model import artifact
 from edgeface.model.model import Model
 from edgeface.notify.send_queue import forget_erased
-from edgeface.recognition.curation import bars_for
+from edgeface.recognition.curation import cutoffs_for
 from edgeface.recognition.samples import reader_for
 from edgeface.recognition.templates import (
     PersonTemplates,
@@ -134,12 +134,12 @@ def _delete_unnamed_snapshots(
 
 def _showing(face: PersonTemplates, visits: Iterable[str], paths: Paths, job: Job) -> Iterator[str]:
     read = reader_for(door_model({"erased": face}), paths.model.parent)
-    snapshots, visits, bars = Snapshots(paths.snapshots), list(visits), bars_for(face.network)
+    snapshots, visits, cutoffs = Snapshots(paths.snapshots), list(visits), cutoffs_for(face.network)
 
     def shows(picture: Path) -> bool:
         with suppress(InputError):
             scores = (face.deciding @ each.embeddings[-1] for each in read(picture))
-            return any(each.max() >= bars.akin for each in scores)
+            return any(each.max() >= cutoffs.maybe_same for each in scores)
         return False
 
     for done, visit in enumerate(visits):

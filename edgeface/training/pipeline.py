@@ -17,7 +17,7 @@ from edgeface.model.model import Condition, Method, Model, Preset
 from edgeface.networks.catalogue import SFACE
 from edgeface.networks.downloads import identify_verifier
 from edgeface.recognition import thresholds
-from edgeface.recognition.curation import bars_for
+from edgeface.recognition.curation import cutoffs_for
 from edgeface.recognition.enrolment import (
     MIN_FACES,
     Enrolment,
@@ -153,7 +153,7 @@ def _enrol_all(
             write_private(sheet, candidates_sheet(name, error.samples))
             raise InputError(f"{error}\n  See their faces in {sheet}") from error
         mean = enrolments[-1].templates.deciding[0]
-        warnings += check_distinct(name, mean, means, bars_for(reader.network))
+        warnings += check_distinct(name, mean, means, cutoffs_for(reader.network))
         means[name] = mean
     return enrolments
 

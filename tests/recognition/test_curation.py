@@ -7,12 +7,12 @@ import pytest
 
 from edgeface.model.recognizer import unit_rows
 from edgeface.networks.catalogue import SFACE
-from edgeface.recognition.curation import bars_for, candidates_in, matching, rivals_of
+from edgeface.recognition.curation import candidates_in, cutoffs_for, matching, rivals_of
 from edgeface.recognition.independence import FoundFaces
 from edgeface.recognition.samples import Sample
 from edgeface.vision.quality import Flaw
 
-BARS = bars_for(SFACE)
+CUTOFFS = cutoffs_for(SFACE)
 ANA, OTHER, THIRD = np.eye(3, dtype=np.float32)
 
 
@@ -27,7 +27,7 @@ def candidates(*faces):
         Sample(Path(file), None, embeddings=(lbp, unit_rows(vector)), flaw=next(iter(flaw), None))
         for lbp, (file, vector, *flaw) in zip(unrelated, faces, strict=True)
     ]
-    return candidates_in(FoundFaces(samples, {each.file: each.file for each in samples}), BARS)
+    return candidates_in(FoundFaces(samples, {each.file: each.file for each in samples}), CUTOFFS)
 
 
 def files(samples):
@@ -59,17 +59,17 @@ def test_a_face_that_is_too_small_to_enrol_still_votes():
 )
 def test_which_new_faces_are_a_known_person_s(cosines, kept):
     found = candidates(*zip("abc", map(like_ana, cosines), strict=False))
-    assert files(matching(found, ANA[None], THIRD[None], BARS)) == kept
+    assert files(matching(found, ANA[None], THIRD[None], CUTOFFS)) == kept
 
 
 def test_a_face_that_is_nearer_to_another_resident_is_not_added():
-    assert not matching(candidates(("a", like_ana(0.6))), ANA[None], OTHER[None], BARS)
+    assert not matching(candidates(("a", like_ana(0.6))), ANA[None], OTHER[None], CUTOFFS)
 
 
-def is_refused(samples, bars):
+def is_refused(samples, cutoffs):
     evidence = FoundFaces(samples, {each.file: each.file for each in samples})
-    first, *others = candidates_in(evidence, bars)
-    return bool(rivals_of(first, others, evidence, bars))
+    first, *others = candidates_in(evidence, cutoffs)
+    return bool(rivals_of(first, others, evidence, cutoffs))
 
 
 @pytest.mark.parametrize(
@@ -81,18 +81,29 @@ def test_someone_far_behind_in_part_of_a_clip_is_no_rival(frames, width, refused
         Sample(Path("clip"), None, frame, embeddings=(lbp, vector), width=size)
         for lbp, (frame, vector, size) in zip(np.eye(len(faces)), faces, strict=True)
     ]
-    assert is_refused(samples, BARS) == refused
+    assert is_refused(samples, CUTOFFS) == refused
 
 
-@pytest.mark.parametrize(
-    ("cosine", "shadow", "refused"), [(0.3, 30, False), (0.3, 150, True), (0.05, 30, True)]
-)
-def test_lbp_allows_for_other_light_but_not_for_another_face(cosine, shadow, refused):
-    lit, shaded = np.full((2, 8, 8), 150, np.uint8)
-    shaded[:, :4] = shadow
-    faces = [(lit, ANA)] * 4 + [(shaded, like_ana(cosine))] * 3
-    samples = [
-        Sample(Path(str(number)), crop, embeddings=(unrelated, vector))
-        for number, (unrelated, (crop, vector)) in enumerate(zip(np.eye(7), faces, strict=True))
+def lbp_samples(*vectors):
+    return [
+        Sample(Path(str(number)), None, embeddings=(unrelated, vector))
+        for number, (unrelated, vector) in enumerate(
+            zip(np.eye(len(vectors)), vectors, strict=True)
+        )
     ]
-    assert is_refused(samples, bars_for(None)) == refused
+
+
+@pytest.mark.parametrize(("closest", "refused"), [(0.58, False), (0.5, True)])
+def test_lbp_takes_two_groups_for_one_person_only_if_a_face_of_each_matches(closest, refused):
+    lit = [ANA] * 3 + [like_ana(0.8)]
+    towards_lit = closest / 0.6
+    shaded = [THIRD] * 2 + [towards_lit * OTHER + np.sqrt(1 - towards_lit**2) * THIRD]
+    shaded[:2] = [unit_rows(shaded[2] + THIRD)] * 2
+    assert is_refused(lbp_samples(*lit, *shaded), cutoffs_for(None)) == refused
+
+
+def test_lbp_does_not_enrol_a_group_s_least_typical_face():
+    samples = lbp_samples(*[like_ana(0.9, side * THIRD) for side in (1, -1) * 2], like_ana(0.57))
+    faces = FoundFaces(samples, {each.file: each.file for each in samples})
+    [only] = candidates_in(faces, cutoffs_for(None))
+    assert (only.votes, only.to_enrol) == (5, samples[:4])

@@ -177,7 +177,7 @@ def test_the_summary_says_what_an_enrolment_lacks(cli, tmp_path, model):
 
 
 def test_residents_who_are_too_alike_are_warned_of(cli, photos, model, monkeypatch):
-    monkeypatch.setattr(curation, "_LBP", curation.bars_for(None)._replace(alike=0.05))
+    monkeypatch.setattr(curation, "_LBP", curation.cutoffs_for(None)._replace(look_alike=0.05))
     assert "look very alike" in cli("train", photos, "-o", model, "--lbp-only").out
 
 
