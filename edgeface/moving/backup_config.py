@@ -78,6 +78,9 @@ def merge_config(own: ConfigFile, backed_up: str) -> RestoredConfig:
             notes.append(f"MQTT is not restored: make {' and '.join(missing)}, and restore again.")
         else:
             wanted["mqtt"] = mqtt
+            # The owner may have removed [mqtt] since, and a restore must not reopen a way in.
+            if mqtt.pop("allow_unlock", False):
+                notes.append("mqtt.allow_unlock is not restored. Set it again if you want it.")
     wanted = {table: keys for table, keys in wanted.items() if keys != own.tables.get(table, {})}
     if wanted and not own.path:
         notes.append("There is no config file here, so the backup's settings are not restored.")

@@ -18,7 +18,7 @@ from edgeface.audit.search import Search
 from edgeface.config.settings import load_config
 from edgeface.errors import EdgefaceError, InputError
 from edgeface.moving.archive import Archive
-from edgeface.moving.backup_config import without_secrets
+from edgeface.moving.backup_config import merge_config, without_secrets
 from edgeface.rules.schedule import Schedule
 from tests.houses import House, only, template_of
 from tests.people.histories import FAULTS, Killed
@@ -162,6 +162,13 @@ def test_no_secret_in_a_url_is_backed_up(url, kept):
     text, notes = without_secrets({"camera": {"source": url}})
     assert tomllib.loads(text)["camera"]["source"] == (kept or url)
     assert bool(notes) == bool(kept)
+
+
+def test_a_restore_does_not_switch_remote_unlock_on(house):
+    backed_up = '[mqtt]\nhost = "127.0.0.1"\nallow_unlock = true'
+    restored = merge_config(load_config(house.config).file, backed_up)
+    assert tomllib.loads(restored.text)["mqtt"] == {"host": "127.0.0.1"}
+    assert any("allow_unlock is not restored" in note for note in restored.notes)
 
 
 def test_a_smart_locks_code_is_not_backed_up():
