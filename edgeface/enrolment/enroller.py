@@ -60,13 +60,13 @@ class Enroller:
         visit = read_visit(self._paths, self._contents_at_start.names_in_log, number)
         if visit.person and name_key(visit.person) != name_key(self._name):
             raise InputError(
-                f"Visit {number} was taken for {visit.person!r}. Among the photos of "
-                f"{self._name!r}, it could let one in as the other."
+                f"The door recognised visit {number} as {visit.person!r}. Adding it to the photos "
+                f"of {self._name!r} could let one of them in as the other."
             )
         if not visit.pictures:
             raise InputError(
-                f"Visit {number} has no snapshots: they were off (audit.snapshots in the config), "
-                "have expired, or have been used already."
+                f"Visit {number} has no snapshots: they were switched off, have expired, or have "
+                "been used already."
             )
         if not visit.can_teach:
             raise InputError(f"Visit {number} may show more than one person. Choose another.")
@@ -194,7 +194,7 @@ def remove_photo(draft: Draft, record: Record, file: str) -> str:
     ):
         return f"Deleted {file}."
     if (trained := in_use.value["trained"]) == in_use.value["blob"]:
-        return f"Deleted {file}. Their templates came from `edgeface train`, and stay as they are."
+        return f"Deleted {file}. Their templates came from a trained model, and stay as they are."
     with draft.photo_files(record, in_use.value["face"], without=file) as others:
         if not others and not trained:
             raise InputError(

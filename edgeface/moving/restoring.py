@@ -95,9 +95,12 @@ def _report(draft: Draft, incoming: IncomingHousehold) -> Iterator[str]:
         and not draft.new_base.model.verification
         and draft.before.model.get("networks")
     ):
-        yield "The door becomes LBP-only, as the backup has people whom its verifier cannot know."
+        yield "The door becomes LBP-only, as its verifier cannot recognise some of these people."
     if not draft.before.household.living:
-        yield "This door knows of no revocation or erasure since the backup. Repeat any, or sync."
+        yield (
+            "If anyone was revoked or erased after this backup was made, do that again, or sync "
+            "with a door that has it."
+        )
 
 
 def _adopt_synced_doors(draft: Draft, incoming: IncomingHousehold) -> str:

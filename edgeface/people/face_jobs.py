@@ -103,7 +103,7 @@ def _erase(draft: Draft, record: Record, request: Message) -> list[str]:
         _log(draft, request, "erased", each, "not complete" if problems else None)
     names = " and ".join(each.name for each in records)
     if problems:
-        raise EdgefaceError(f"{names} is erased, but not every copy. {' '.join(problems)}")
+        raise EdgefaceError(f"{names} is erased, but some copies may remain. {' '.join(problems)}")
     return [f"Erased {names}: the templates, the photos, and the snapshots that show them."]
 
 

@@ -68,8 +68,8 @@ class Person:
             )
         lift = self.how_to_reinstate if other.own_rule.revoked else "`edgeface schedule`"
         return (
-            f"{self.name} is taken for {other.name}, whose rule holds: {other.own_rule}. "
-            f"{lift} changes that."
+            f"{self.name} may be the same person as {other.name}, so that rule holds for them too: "
+            f"{other.own_rule}. If this is someone else, {lift} changes that."
         )
 
     def summary(self) -> dict[str, Any]:

@@ -39,8 +39,8 @@ class NotSavedError(EdgefaceError):
 
     def __init__(self, path: Path, cause: object) -> None:
         super().__init__(
-            f"Nothing has changed: cannot write {path} ({cause}). Until that is mended, "
-            "`edgeface suspend`, which needs no room, keeps every face out."
+            f"Nothing has changed: cannot write {path} ({cause}). Until that is fixed, you can "
+            "keep every face out with `edgeface suspend`, which needs no disk space."
         )
         self.cause = str(cause)
 
@@ -54,7 +54,7 @@ class ModelRefusedError(EdgefaceError):
 class DamagedStoreError(EdgefaceError):
     def __init__(self, path: Path, cause: object) -> None:
         super().__init__(
-            f"{path} is damaged ({cause}). `edgeface restore` mends it from a "
-            "backup. Without one, see Damage in docs/reference/people.md."
+            f"{path} is damaged ({cause}). `edgeface restore` repairs it from a "
+            "backup. If you have no backup, see Damage in docs/reference/people.md."
         )
         self.cause = str(cause)

@@ -105,7 +105,7 @@ def finish(
         try:
             steps[chore]()
         except (EdgefaceError, OSError) as error:
-            log.error("The change is saved, but not yet its files: %s", error)
+            log.error("The change is saved, but a file could not be updated: %s", error)
             problems.append(f"{str(error).rstrip('.')}. The next command tries again.")
             left[chore] = chores[chore]
     if left != chores:

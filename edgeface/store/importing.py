@@ -50,7 +50,7 @@ class ImportPlan:
             "Kept, as enrolled at the door": self.kept,
             "Left out, as erased": self.erased,
             "Removed": self.removed,
-            "Revoked, and this model cannot tell if they are among the added": self.untraced,
+            "Revoked, and possibly among the added under another name": self.untraced,
         }
         return [f"{label}: {', '.join(names)}" for label, names in groups.items() if names]
 

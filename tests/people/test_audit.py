@@ -173,7 +173,7 @@ def test_snapshots_are_private_and_one_persons_cannot_enrol_another(door):
     )
     for path in (door.state / "snapshots").rglob("*"):
         assert not path.stat().st_mode & 0o077
-    assert "taken for" in door.command("enrol", "Ana", "--visit", granted["id"], status=2)
+    assert "recognised visit" in door.command("enrol", "Ana", "--visit", granted["id"], status=2)
     assert "no face" in door.command("enrol", "Ana", "--visit", refused["id"], status=2)
     assert "no visit" in door.command("enrol", "Ana", "--visit", 999, status=2)
 

@@ -83,7 +83,7 @@ def test_a_strangers_visit_does_not_take_a_residents_key(house, household, cli):
 
 
 @pytest.mark.parametrize(
-    ("visit", "cause"), [({"one_face": False}, "more than one"), ({"person": "s5"}, "taken for")]
+    ("visit", "cause"), [({"one_face": False}, "more than one"), ({"person": "s5"}, "as .s5.")]
 )
 def test_a_visit_that_may_show_someone_else_teaches_nothing(house, visit, cause):
     with pytest.raises(InputError, match=cause):
