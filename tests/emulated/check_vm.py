@@ -16,7 +16,7 @@ from tests.emulated.machine import CHIP, Machine
 
 PIN = 5
 RELAY = f'pin = {PIN}\npolarity = "active-high"\nchip = "{CHIP}"'
-FIRST_RELEASE = "2de572f"
+LAST_RELEASE = "57a4a54"
 FILES = ("edgeface", "deploy", "systemd", "pyproject.toml", "README.md", "LICENSE")
 INSTALL = "/srv/edgeface/deploy/install.sh"
 CONFIG = "/etc/edgeface/edgeface.toml"
@@ -35,7 +35,7 @@ except urllib.error.HTTPError as refusal:
 
 @pytest.fixture(scope="module")
 def vm(tmp_path_factory, demo, night_clip):
-    machine = Machine(tmp_path_factory.mktemp("vm"), first_release())
+    machine = Machine(tmp_path_factory.mktemp("vm"), last_release())
     try:
         machine.start()
         tar = run("tar", "-c", "--exclude=__pycache__", *FILES, cwd=PROJECT, stdout=-1)
@@ -49,19 +49,19 @@ def vm(tmp_path_factory, demo, night_clip):
         machine.close()
 
 
-def first_release():
-    """The disk of a door that the first release installed, with a household of that time."""
-    folder = cached("first-release", FIRST_RELEASE, fresh_system().name)
+def last_release():
+    """The disk of a door that release 0.2.0 installed, with a household of that time."""
+    folder = cached("last-release", LAST_RELEASE, fresh_system().name)
     if not folder.exists():
-        with building(folder) as draft, closing(Machine(draft)) as vm:
+        with building(folder) as draft, closing(Machine(draft, revision=LAST_RELEASE)) as vm:
             vm.start()
-            tar = run("git", "archive", FIRST_RELEASE, *FILES, cwd=PROJECT, stdout=subprocess.PIPE)
+            tar = run("git", "archive", LAST_RELEASE, *FILES, cwd=PROJECT, stdout=subprocess.PIPE)
             vm.sh("mkdir -p /srv/old /etc/edgeface && tar -xm -C /srv/old", stdin=tar.stdout)
             configure(vm)
-            vm.put(PROJECT / "tests/people/door-0.1.0.tar.xz", "/srv")
-            vm.sh("/srv/old/deploy/install.sh && systemctl stop edgeface")
+            vm.put(PROJECT / "tests/people/door-0.2.0.tar.xz", "/srv")
+            vm.sh("/srv/old/deploy/install.sh --web && systemctl stop edgeface edgeface-web")
             vm.sh("cd /srv && python3 -m tarfile -e door-*.xz && cp -rT state /var/lib/edgeface")
-            vm.sh("chown -R edgeface: /var/lib/edgeface && systemctl start edgeface")
+            vm.sh("chown -R edgeface: /var/lib/edgeface && systemctl start edgeface edgeface-web")
             vm.shut_down()
             (draft / "disk").rename(draft / "installed")
     return folder / "installed"

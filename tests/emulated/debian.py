@@ -64,9 +64,12 @@ def unpacked(*packages):
     return folder
 
 
-def wheels():
-    """What the installer asks pip for, resolved against the suite's own Python and NumPy."""
-    project = tomllib.loads((PROJECT / "pyproject.toml").read_text())
+def wheels(revision=None):
+    """What the installer of this checkout, or of an earlier revision, asks pip for."""
+    text = (PROJECT / "pyproject.toml").read_bytes()
+    if revision:
+        text = run("git", "show", f"{revision}:pyproject.toml", cwd=PROJECT, stdout=-1).stdout
+    project = tomllib.loads(text.decode())
     wanted = project["project"]["dependencies"] + project["build-system"]["requires"]
     extras = project["project"]["optional-dependencies"]
     wanted += extras["pi"] + extras["web"]

@@ -18,12 +18,12 @@ PATIENCE = 3600  # seconds; only a failing test waits this long
 
 
 class Machine:
-    def __init__(self, folder, disk=None):
-        """It works on a copy of `disk`, or of a fresh system's."""
+    def __init__(self, folder, disk=None, revision=None):
+        """It works on a copy of `disk`, or of a fresh system's, and has that revision's wheels."""
         require(qemu_system_aarch64="qemu-system-arm", ssh="openssh-client")
         system, self.folder = fresh_system(), folder
         run("cp", "--sparse=always", disk or system / "disk", folder / "disk")
-        run("mke2fs", "-q", "-t", "ext4", "-d", wheels(), folder / "wheels", "400M")
+        run("mke2fs", "-q", "-t", "ext4", "-d", wheels(revision), folder / "wheels", "400M")
         with socket.create_server(("127.0.0.1", 0)) as spare:
             port = spare.getsockname()[1]
         write_ssh_launcher(folder, port, system / "key")
