@@ -36,7 +36,7 @@ Usage: sudo deploy/install.sh --pin N --polarity active-high    the first time, 
   --indicator-pin N   an LED or buzzer that does so by blinks; with no speaker or MQTT, fit one
   --lamp-pin N        a lamp beside the camera, for the night: see docs/reference/hardware.md
   --config FILE       start from this config: see docs/reference/smart-locks.md
-  --web, --no-web     turn the door's site for phones on or off; an upgrade leaves it as it was
+  --web, --no-web     turn the site for phones on or off; it is on for a new door
   --networks FOLDER   take the face networks from there, for a door without the internet
 END
 }
@@ -48,7 +48,8 @@ refuse() { say "install.sh: $*" >&2 && exit 2; }
 read_options() {
     action=install pin='' polarity='' pull_up='' indicator='' lamp='' speaker=''
     given_config='' networks='' web=''
-    [[ ! -e $web_unit ]] || web=true
+    # A new door gets the site. Any other door keeps it on or off, as it was.
+    if [[ -e $web_unit || (! -e $unit && ! -e $state/model.onnx) ]]; then web=true; fi
     while (($#)); do
         case $1 in
         --pin=* | --polarity=* | --indicator-pin=* | --lamp-pin=* | --speaker=* | --config=* | \
@@ -338,6 +339,18 @@ switch_over() {
     fail "The service does not work (see above). \`sudo edgeface doctor\` may say more."
 }
 
+say_what_is_next() {
+    say "edgeface is running. Check it with: sudo edgeface doctor"
+    if [[ ! $web ]]; then
+        has_model || say "Give someone access with: sudo edgeface enrol NAME"
+    elif [[ $("$launcher" pair --list) ]]; then
+        say "Pair another phone with: sudo edgeface pair"
+    else
+        say "Pair your phone now, and do the rest there. For a new code, run: sudo edgeface pair"
+        "$launcher" pair || true # the door works without a phone
+    fi
+}
+
 uninstall() {
     stop_service
     [[ ! -e $web_unit ]] || systemctl --quiet disable edgeface-web
@@ -364,9 +377,7 @@ main() {
     fetch_networks
     set_up kernels "$config" || true # the first enrolment would compile them
     switch_over
-    say "edgeface is running. Check it with: sudo edgeface doctor"
-    has_model || say "Give someone access with: sudo edgeface enrol NAME"
-    [[ ! $web ]] || say "Pair a phone with the door's site: sudo edgeface pair"
+    say_what_is_next
 }
 
 main "$@"

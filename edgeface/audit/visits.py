@@ -124,6 +124,7 @@ class LoggedVisit:
     """The id of the row that holds the decision."""
 
     time: datetime
+    event: str
     granted: bool
     """The door decided to open. `opened` says what became of that."""
 
@@ -271,6 +272,7 @@ def _visit(paths: Paths, rows: list[Row]) -> LoggedVisit:
     return LoggedVisit(
         id=row.id or 0,
         time=moment(row),
+        event=row.event,
         granted=row.event == Kind.GRANTED,
         refused=row.event == Kind.DENIED,
         is_alarm=row.event in ALARMS,

@@ -23,6 +23,10 @@ class NotRunningError(EdgefaceError):
     """No daemon listens on the socket."""
 
 
+class NoAnswerError(EdgefaceError):
+    """The daemon took the request, and then hung up or did not answer in time."""
+
+
 class DaemonClient:
     """Any thread may use one, the daemon's own among them: each question is a new connection."""
 
@@ -118,7 +122,7 @@ class DaemonClient:
                     channel.send(request)
                     yield from channel.answers()
             except (HungUpError, OSError) as error:
-                raise EdgefaceError(
+                raise NoAnswerError(
                     "The daemon does not answer. `sudo systemctl restart edgeface` locks the "
                     "door and starts it again."
                 ) from error

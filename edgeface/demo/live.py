@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from datetime import date, timedelta
 from itertools import chain, cycle
 from pathlib import Path
 
@@ -22,16 +23,23 @@ from edgeface.config.settings import Config, load_config
 from edgeface.demo import stage, story
 from edgeface.demo.orl import orl_face
 from edgeface.door.drivers import Drivers
+from edgeface.door.loan import AFTER_ENROLMENT_SECONDS
 from edgeface.events import Kind
 from edgeface.people.owner import Owner
+from edgeface.rules.schedule import Schedule
 from edgeface.service.serve import serve
 from edgeface.training.pipeline import train
+from edgeface.web.first_steps import FirstSteps
+from edgeface.web.jobs import Job
 from edgeface.web.phones import Phones
 from edgeface.web.server import listen
 from edgeface.web.site import Site
 
-GUESTS = ("s1", "s10", "s40", "s21", "s33", "s36")  # who pose for the camera under any new name
-PHOTO_GUEST = "s12"
+# Those who pose for the camera under any new name. Each has a picture that faces the camera and
+# one that is turned away, for their visit afterwards.
+NEWCOMERS = {"s1": (1, 2), "s10": (5, 9), "s40": (5, 4), "s21": (8, 6), "s36": (2, 4)}
+PHOTO_GUEST, PHOTO_GUEST_POSES = "s12", (3, 8)
+GUEST, STAY = "s35", timedelta(days=7)
 SECONDS_A_PICTURE = 0.6
 QUIET_SECONDS = 4.0  # between two scenes, so that the door is mostly at rest
 CONFIG = """state_folder = "state"
@@ -42,6 +50,7 @@ snapshots = true
 host = "127.0.0.1"
 port = {port}
 plain_http = true
+allow_unlock = true
 """
 
 
@@ -60,6 +69,10 @@ def run(output: Path, port: int, say: Callable[[str], None]) -> None:
         def invite() -> None:
             url = f"{site_url(config.settings.web)}/pair/{Phones(Owner(config)).invite(None)}"
             say(f"To add someone from photos, use those in {guest_photos}.")
+            say(
+                f"To see what a resident or the guest {GUEST} sees, make a link for them under "
+                "Door, Paired phones, and open it in a private window."
+            )
             say(f"For another link, run: edgeface pair --config {folder}/edgeface.toml")
             say(f"Ctrl-C ends the demo. Open this link in a browser on this machine: {url}")
 
@@ -79,10 +92,12 @@ def move_in(folder: Path, photos: Path, port: int) -> Config:
     (file := folder / "edgeface.toml").write_text(CONFIG.format(port=port))
     config = load_config(file)
     config.paths.state.mkdir(mode=0o700)
+    FirstSteps(Owner(config)).begin_if_door_is_new()
     train(photos, model := folder / "home.onnx", lbp_only=True)  # so that nothing is downloaded
     model.rename(config.paths.model)
     for person in sorted(photos.iterdir()):
         Owner(config).enrol_photos(person.name, sorted(person.iterdir()), replace=True)
+    Owner(config).schedule(GUEST, Schedule(last=date.today() + STAY))
     return config
 
 
@@ -109,23 +124,25 @@ class _Stage(Drivers):
 
 
 class _LoopingCamera:
-    """Plays the story again and again, except that whoever is being added comes and poses."""
+    """Plays the story again and again, but whoever is added comes to pose, and then to get in."""
 
     def __init__(self, site: Site) -> None:
         self._site, self._frames = site, _story()
-        self._posing: str | None = None
+        self._job: Job | None = None
         self._subjects = {name: name for name in story.RESIDENTS}
-        self._guests = cycle(GUESTS)
+        self._newcomers = cycle(NEWCOMERS)
         self._grain = np.empty((stage.HEIGHT, stage.WIDTH, 3), np.int16)
         self._due = time.monotonic()
 
     def read(self, resting: bool = False) -> tuple[Image, float]:
         self._due = max(self._due + 1 / stage.FPS, time.monotonic())
         time.sleep(max(0, self._due - time.monotonic()))
-        job = self._site.jobs.running
-        if (name := job.person if job and job.kind == "camera" else None) != self._posing:
-            self._posing = name
-            self._frames = self._poses(name) if name else _story()
+        if (job := self._site.jobs.running) is not self._job:
+            ended, self._job = self._job, job
+            if job and job.kind == "camera" and job.person:
+                self._frames = self._posing(job.person)
+            elif ended and ended.kind in ("camera", "photos"):
+                self._frames = chain(self._coming_back(ended), _story())
         # Without a sensor's noise, the daemon takes the picture for frozen.
         cv2.randn(self._grain, (0, 0, 0), (2, 2, 2))  # type: ignore[call-overload]
         return cv2.add(next(self._frames), self._grain, dtype=cv2.CV_8U), 0.0
@@ -133,11 +150,19 @@ class _LoopingCamera:
     def close(self) -> None:
         """Nothing to release."""
 
-    def _poses(self, name: str) -> Iterator[Image]:
+    def _posing(self, name: str) -> Iterator[Image]:
         if name not in self._subjects:
-            self._subjects[name] = next(self._guests)
+            self._subjects[name] = next(self._newcomers)
         pictures = [orl_face(self._subjects[name], number) for number in range(1, 11)]
         return chain(stage.visit(pictures * 20, SECONDS_A_PICTURE), _story())
+
+    def _coming_back(self, job: Job) -> Iterator[Image]:
+        if not job.outcome or job.outcome.problem:
+            return
+        subject = self._subjects.setdefault(job.person or "", PHOTO_GUEST)
+        numbers = (story.POSES | NEWCOMERS | {PHOTO_GUEST: PHOTO_GUEST_POSES})[subject]
+        yield from stage.empty(AFTER_ENROLMENT_SECONDS + 1)
+        yield from stage.visit([orl_face(subject, number) for number in numbers] * 3)
 
 
 def _story() -> Iterator[Image]:

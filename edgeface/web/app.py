@@ -8,8 +8,10 @@ from flask import Flask, g, render_template, request
 from werkzeug.exceptions import HTTPException
 
 from edgeface.errors import EdgefaceError, InputError
+from edgeface.people.owner import Owner
 from edgeface.web import guards, limits, roles, wording
 from edgeface.web.certificate import is_made_here
+from edgeface.web.first_steps import FirstSteps
 from edgeface.web.pages import (
     door,
     enrolling,
@@ -18,6 +20,7 @@ from edgeface.web.pages import (
     notifications,
     pairing,
     people,
+    trials,
     trust,
     unlocking,
     visits,
@@ -28,6 +31,8 @@ from edgeface.web.uploads import UploadRequest, discard_uploads
 
 log = logging.getLogger(__name__)
 
+PAGES = [home, unlocking, people, enrolling, jobs, visits]
+PAGES += [door, trials, notifications, pairing, trust]
 EXPLANATIONS = {
     404: "There is no such page.",
     405: "That page cannot be opened like this. Go back, and use its button.",
@@ -41,6 +46,7 @@ EXPLANATIONS = {
 
 
 def make_app(site: Site) -> Flask:
+    FirstSteps(Owner(site.config)).begin_if_door_is_new()
     app = Flask("edgeface.web")
     app.request_class = UploadRequest
     app.config.update(SITE=site, STATE=site.config.paths.state)
@@ -60,18 +66,7 @@ def make_app(site: Site) -> Flask:
     app.register_error_handler(HTTPException, _refusal)
     for kind in (EdgefaceError, OSError):
         app.register_error_handler(kind, _failure)
-    for part in (
-        home,
-        unlocking,
-        people,
-        enrolling,
-        jobs,
-        visits,
-        door,
-        notifications,
-        pairing,
-        trust,
-    ):
+    for part in PAGES:
         app.register_blueprint(part.pages)
     for template in app.jinja_env.list_templates():  # so that no page is slow the first time
         app.jinja_env.get_template(template)
@@ -97,7 +92,7 @@ def _refusal(error: HTTPException) -> tuple[str, int, list[tuple[str, str]]]:
 def _failure(error: Exception) -> tuple[str, int]:
     if "caller" not in g:  # the cause may hold a name
         log.error("%s", error)
-        problem = "The door cannot check this phone now. `journalctl -u edgeface-web` says why."
+        problem = "The door cannot check this phone now. Try again in a few minutes."
         return render_template("problem.html", problem=problem), 503
     status = 400 if isinstance(error, InputError) else 503
     if status == 503:

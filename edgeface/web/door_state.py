@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
+from edgeface.audit.visits import LoggedVisit
 from edgeface.control.status import Status
-from edgeface.web.wording import Trouble
+from edgeface.web.wording import Trouble, tone
 
 
 class DoorState(NamedTuple):
@@ -14,7 +15,7 @@ class DoorState(NamedTuple):
 
 
 def door_state(
-    status: Status | None, is_suspended: bool, troubles: list[Trouble], has_alarms: bool
+    status: Status | None, is_suspended: bool, troubles: list[Trouble], alarms: list[LoggedVisit]
 ) -> DoorState:
     if not status:
         line = "This page cannot tell whether it is locked."
@@ -24,7 +25,7 @@ def door_state(
         return DoorState("bad", "alert", "The door needs attention", line)
     if not status.locked:
         return DoorState("limited", "unlocked", status.lock_in_words.capitalize())
-    if has_alarms:
+    if "bad" in map(tone, alarms):
         return DoorState("bad", "alert", "Something happened at the door", "It is locked now.")
     if is_suspended:
         line = "The door is locked, and no face opens it."
@@ -36,9 +37,8 @@ def door_state(
         return DoorState("limited", "locked", "Starting", line)
     if not status.people:
         return DoorState("limited", "locked", "Locked", "It knows nobody yet.")
-    return DoorState(
-        "limited" if troubles or status.scene_changed else "good", "locked", "Locked and watching"
-    )
+    is_all_well = not (troubles or alarms or status.scene_changed)
+    return DoorState("good" if is_all_well else "limited", "locked", "Locked and watching")
 
 
 def is_starting(status: Status) -> bool:

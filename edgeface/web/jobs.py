@@ -85,7 +85,7 @@ def _follow(job: Job, may_go_on: Callable[[], bool], held: ExitStack) -> None:
     deadline = threading.Timer(LONGEST_SECONDS, job.child.stop)
     deadline.daemon = True
     deadline.start()
-    outcome = Outcome("Something went wrong. `journalctl -u edgeface-web` says what.")
+    outcome = Outcome("Something went wrong in the site. See whether it was done, or try again.")
     try:
         with held:
             outcome = job.child.result(on_step)

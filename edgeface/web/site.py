@@ -20,6 +20,7 @@ from edgeface.errors import EdgefaceError, InputError
 from edgeface.people.owner import Owner
 from edgeface.people.person import Person
 from edgeface.web.child import Child, Task
+from edgeface.web.first_steps import FirstSteps
 from edgeface.web.jobs import Job, Jobs
 from edgeface.web.limits import Limits
 from edgeface.web.phones import Phone, Phones
@@ -62,6 +63,10 @@ class Caller:
     @property
     def phones(self) -> Phones:
         return Phones(self.owner)
+
+    @property
+    def first_steps(self) -> FirstSteps:
+        return FirstSteps(self.owner)
 
     @property
     def is_owner(self) -> bool:

@@ -8,14 +8,17 @@ from typing import NamedTuple
 
 from markupsafe import Markup, escape
 
+from edgeface.audit.store import DamagedLogError
 from edgeface.audit.visits import LoggedVisit, NoSuchVisitError
 from edgeface.common.names import check_name
 from edgeface.common.text import counted, printable
+from edgeface.control.client import NoAnswerError, NotRunningError
 from edgeface.control.jobs import JobStatus, NoSuchJobError
 from edgeface.control.status import Status
 from edgeface.errors import InputError
+from edgeface.events import Kind
 from edgeface.people.person import Person
-from edgeface.rules.errors import BusyError, NotSavedError, UnknownPersonError
+from edgeface.rules.errors import BusyError, DamagedStoreError, NotSavedError, UnknownPersonError
 from edgeface.rules.hours import DAYS, MINUTES_A_DAY, Hours
 from edgeface.rules.schedule import Schedule
 
@@ -23,6 +26,10 @@ DAY_NAMES = [day[:3].title() for day in DAYS]
 # For each check whose own words are an installer's: its name, and what a fault in it means.
 CHECKS = {
     "service": ("Face entry", "It is stopped or suspended, or is not running as it was set up."),
+    "camera": ("Camera", "It gives no picture, or a black one. Check its cable and its lens."),
+    "lamp": ("Lamp", "The camera did not see it flash. In daylight, that is to be expected."),
+    "speaker": ("Speaker", "Visitors may not hear the door. Check that it is plugged in."),
+    "speed": ("Speed", "The door is too slow. Check its power supply, and that it is not hot."),
     "pin": ("Lock", "The door may be unable to work the lock."),
     "lock": ("Lock", "The door cannot be sure that it reaches the lock."),
     "prompts": ("Guiding visitors", "The door may be unable to tell a visitor what to do."),
@@ -33,7 +40,9 @@ CHECKS = {
     "model": ("Faces", "The door knows nobody yet, or could not load the faces that it knows."),
 }
 JOBS = {
-    "enrol": "Adding {}",
+    **dict.fromkeys(["enrol", "camera", "photos"], "Adding {}"),
+    "visit": "Learning from a visit by {}",
+    "checks": "Checking the door",
     "erase": "Erasing {}",
     "rename": "Renaming {}",
     "remove_photo": "Removing a photo of {}",
@@ -47,6 +56,10 @@ JOBS = {
 class Trouble(NamedTuple):
     what: str
     remedy: str
+
+    details: str = ""
+    """The technical cause, for whoever set up the door."""
+
     is_grave: bool = True
 
 
@@ -56,27 +69,41 @@ class Access(NamedTuple):
     """`good`, `limited` or `bad`."""
 
 
+TRY_RESTARTING = "Unplug the door's computer for ten seconds, and plug it in again."
+NOT_RUNNING = Trouble(
+    "Face entry is not running",
+    TRY_RESTARTING,
+    "`sudo systemctl restart edgeface` starts it, and `journalctl -u edgeface` says why it ended.",
+)
+
+
 def troubles(status: Status) -> list[Trouble]:
     found = []
     if status.lock_problem:
         found.append(Trouble("The lock needs attention", status.lock_problem))
-    if status.camera_problem:
-        remedy = _sentence(status.camera_problem)
-        if "check" not in remedy.lower():
-            remedy += " Check its cable and its power."
-        found.append(Trouble("The camera gives no picture", remedy))
-    if status.rules_problem:
-        found.append(Trouble("People may be refused", status.rules_problem))
-    if status.model_problem and status.people:
-        found.append(Trouble("The latest faces were not loaded", status.model_problem))
-    if status.log_problem:
-        found.append(Trouble("Visits are not being recorded", status.log_problem, False))
-    if status.notify_problem:
-        found.append(Trouble("Notifications are not being sent", status.notify_problem, False))
+    if problem := status.camera_problem:
+        remedy = "Check its cable and its power."
+        found.append(Trouble("The camera gives no picture", remedy, problem))
+    if problem := status.rules_problem:
+        remedy = (
+            "The door does not know the time, or cannot read who may come in. Check that it is "
+            "on the network."
+        )
+        found.append(Trouble("People may be refused", remedy, problem))
+    if (problem := status.model_problem) and status.people:
+        remedy = "The door still uses the faces that it knew before. Try your last change again."
+        found.append(Trouble("The latest faces were not loaded", remedy, problem))
+    if problem := status.log_problem:
+        remedy = "The door's memory card may be full or worn out. Download a backup soon."
+        found.append(Trouble("Visits are not being recorded", remedy, problem, False))
+    if problem := status.notify_problem:
+        found.append(Trouble("Notifications are not being sent", problem, is_grave=False))
     if status.mqtt not in (None, "connected"):
-        remedy = f"{_sentence(f'MQTT: {status.mqtt}')} Check that the broker is running."
-        found.append(Trouble("Home Assistant is out of reach", remedy, False))
-    return found + [Trouble("Please note", notice, False) for notice in status.notices]
+        remedy = "Check that it is running, and on the same network as the door."
+        found.append(
+            Trouble("Home Assistant is out of reach", remedy, f"MQTT: {status.mqtt}", False)
+        )
+    return found + [Trouble("Please note", notice, is_grave=False) for notice in status.notices]
 
 
 def in_words(error: Exception) -> str:
@@ -91,6 +118,17 @@ def in_words(error: Exception) -> str:
                 "Nothing has changed, as the door's memory card is full or cannot be written. "
                 "You can still suspend face entry, on Home."
             )
+        case NotRunningError():
+            return f"The door is not running. {TRY_RESTARTING}"
+        case NoAnswerError():
+            return f"The door does not answer. {TRY_RESTARTING}"
+        case DamagedStoreError():
+            return (
+                "The door's list of people is damaged. Ask whoever set up the door to restore a "
+                "backup."
+            )
+        case DamagedLogError():
+            return f"The door's record of visits is damaged. {TRY_RESTARTING}"
         case NoSuchVisitError():
             return "The door no longer has that visit."
         case NoSuchJobError():
@@ -161,6 +199,8 @@ def visitor(visit: LoggedVisit) -> str:
 
 
 def tone(visit: LoggedVisit) -> str:
+    if visit.event == Kind.DOOR_FORCED:  # a key or an inside handle is by far the likeliest cause
+        return "limited"
     if visit.is_alarm or visit.is_suspected_forgery:
         return "bad"
     return "good" if visit.opened else "limited"

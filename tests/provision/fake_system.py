@@ -60,6 +60,10 @@ PYTHON = f"""
         *) exec {sys.executable} "$@";;
     esac"""
 EDGEFACE = """
+    case "$*" in
+        "pair --list") [ ! -e $FAKE/phone ] || cat $FAKE/phone; exit;;
+        pair) echo "the pairing code"; exit;;
+    esac
     [ -e $FAKE/running ] && [ -e $ROOT/var/lib/edgeface/model.onnx ] &&
     ! grep -q 'refuses the model' $ROOT/opt/edgeface/current/source &&
     echo '{"model_checksum": "5f"}'"""

@@ -180,8 +180,15 @@ def test_a_new_door_compiles_its_kernels_and_one_with_a_model_does_not(pi, capsy
     assert not capsys.readouterr().out
 
 
-def test_the_site_is_off_until_asked_for_and_an_upgrade_keeps_it_on(installed):
-    unit = installed.root / "etc/systemd/system/edgeface-web.service"
+def test_the_installer_ends_with_the_pairing_code_until_a_phone_is_paired(pi):
+    assert pi.install(*WIRING).endswith("the pairing code\n")
+    pi.set(phone="Hall phone (owner)")
+    assert "the pairing code" not in pi.install()
+
+
+def test_an_upgrade_leaves_the_site_on_or_off_as_it_was(pi):
+    unit, installed = pi.root / "etc/systemd/system/edgeface-web.service", pi
+    assert "pair" not in pi.install(*WIRING, "--no-web") + pi.install()
     assert not unit.exists()
     assert "edgeface pair" in installed.install("--web")
     assert not installed.calls("pip")

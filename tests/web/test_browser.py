@@ -156,6 +156,13 @@ def test_adding_someone_at_the_door_s_camera(page, owner):
     assert "Lodger" in owner().status().people
 
 
+def test_open_asks_once_and_the_visit_names_the_phone(page, owner):
+    tap(page, re.compile("^Open$"), "Yes, open the door")
+    visit = wait_until(lambda: [v for v in owner().visits().visits if v.reason == "phone"])[0]
+    page.goto(f"/visits/{visit.id}")
+    sees(page, "In the hall")
+
+
 def test_the_checks_and_a_backup(page):
     tap(page, "Door")
     with page.expect_download() as download:
@@ -163,7 +170,7 @@ def test_the_checks_and_a_backup(page):
     with download.value.path().open("rb") as file:
         assert Archive(file).made
     tap(page, "Run the checks")
-    sees(page, "gives pictures")
+    expect(page.get_by_role("listitem").filter(has_text="gives pictures")).to_contain_text("Fine")
 
 
 def test_aiming_by_dragging_and_the_snapshot_switch(page, owner):
@@ -175,6 +182,8 @@ def test_aiming_by_dragging_and_the_snapshot_switch(page, owner):
     page.mouse.up()
     page.get_by_label("Smallest face").fill("20")
     tap(page, "Save")
+    sees(page, "The aim is saved.")
+    tap(page, "Door")
     page.get_by_role("switch", name="Snapshots", checked=True).click()
     sees(page, "Snapshots are off.")
     settings = owner().config.settings

@@ -51,7 +51,7 @@ def test_a_door_that_is_loading_its_faces_is_starting(phone, door_says):
     door_says(camera="a camera")
     assert "Starting" in (page := phone.get("/").text) and "first person" not in page
     empty = Status(camera="a camera", model_problem="There is no model.")
-    assert door_state(empty, False, [], False).line == "It knows nobody yet."
+    assert door_state(empty, False, [], []).line == "It knows nobody yet."
 
 
 def test_no_banner_outlasts_a_suspension(house, phone):
@@ -77,10 +77,11 @@ def test_an_alarm_stays_on_home_until_it_is_seen(house, phone, door_says, event,
     door_says(**WATCHING)
     entry = log(house, event, reason)
     home = phone.get("/").text
-    assert "badge bad" in home
+    alarmed = "badge limited" if event == "door_forced" else "badge bad"  # a key looks the same
+    assert alarmed in home
     assert all(headline in phone.get(path).text for path in ("/", "/visits", entry))
     log(house, event, reason)
-    for expected in ("badge bad", "badge good"):  # the second came after the page was loaded
+    for expected in (alarmed, "badge good"):  # the second came after the page was loaded
         phone.post(re.search(r"/alarms/\d+/seen", home)[0])
         home = phone.get("/").text
         assert expected in home
@@ -176,6 +177,15 @@ def test_a_check_gives_an_installer_s_words_only_on_request(site, phone):
     site.jobs._jobs.append(job)
     shown, folded = phone.get("/jobs/1").text.split("<details>")
     assert "unable to work the lock" in shown and "lock.pin" not in shown and "lock.pin" in folded
+
+
+def test_home_folds_away_the_technical_cause_of_each_trouble(phone, door_says):
+    kinds = ("camera_problem", "rules_problem", "model_problem", "log_problem", "mqtt")
+    pages = [phone.get("/").text, phone.post("/lock").text]  # with no daemon
+    door_says(**WATCHING, **dict.fromkeys(kinds, "run `edgeface doctor`"))
+    pages.append(phone.get("/").text)
+    assert pages[-1].count("edgeface doctor") == len(kinds)
+    assert not any("<code>" in re.sub("<details>.*?</details>", "", page) for page in pages)
 
 
 def test_the_button_that_enter_presses_uses_the_photos(phone):

@@ -3,13 +3,14 @@
 import json
 from datetime import date
 
-from flask import Blueprint, abort, render_template, request, send_file
+from flask import Blueprint, abort, redirect, render_template, request, send_file, url_for
 from werkzeug import Response
 
 from edgeface.common.files import draft_folder
 from edgeface.control.client import NotRunningError
 from edgeface.errors import InputError
 from edgeface.web import tasks
+from edgeface.web.first_steps import FirstStep
 from edgeface.web.jobs import Job
 from edgeface.web.limits import MOST_VIEWERS
 from edgeface.web.site import caller
@@ -43,12 +44,24 @@ def aim() -> Response | tuple[str, int]:
     if request.method == "POST":
         try:
             caller.owner.override(region=list(map(_share, EDGES)), min_face=_share("min_face"))
-            return caller.done("The aim is saved.", ".door")
+            caller.first_steps.tick(FirstStep.AIM)
+            next_page = "home.home" if caller.first_steps.is_shown else ".door"
+            return caller.done("The aim is saved.", next_page)
         except InputError as error:
             problem = str(error)
     shares = dict(zip(EDGES, settings.camera.region, strict=True))
     shares["min_face"] = settings.recognition.min_face
     return render_template("aim.html", shares=shares, problem=problem), 400 if problem else 200
+
+
+@pages.post("/turn")
+def turn() -> Response:
+    """A quarter turn clockwise. The region turns too, so what it left out stays left out."""
+    camera = caller.site.config.current().settings.camera
+    left, top, right, bottom = camera.region
+    region = [round(edge, 4) for edge in (1 - bottom, left, 1 - top, right)]
+    caller.owner.override(rotation=(camera.rotation + 90) % 360, region=region)
+    return redirect(url_for(".aim"), 303)
 
 
 @pages.post("/snapshots")

@@ -10,30 +10,27 @@ from edgeface.web.pages.people import find_photo, send_jpeg
 from edgeface.web.roles import Role
 from edgeface.web.schedule_form import picked_day
 from edgeface.web.site import caller
-from edgeface.web.wording import Trouble, troubles
+from edgeface.web.wording import NOT_RUNNING, TRY_RESTARTING, Trouble, troubles
 
 pages = Blueprint("home", __name__)
 
 LATEST_VISITS = 4
-RESTART = (
-    "Unplug it for ten seconds and plug it in again, or run `sudo systemctl restart edgeface`."
-)
 
 
 @pages.get("/")
 def home() -> str:
     owner, status, visits, alarms = caller.owner, caller.status, None, []
-    found = troubles(status) if status else [Trouble("Face entry is not running", RESTART)]
+    found = troubles(status) if status else [NOT_RUNNING]
     has_people = bool(status and status.people)
     try:
         visits = caller.visits(VisitFilter(), limit=LATEST_VISITS).visits
         alarms = owner.unseen_alarms() if caller.is_owner else []
     except EdgefaceError as error:
-        found.append(Trouble("The visits cannot be read", str(error), False))
+        found.append(Trouble("The visits cannot be read", TRY_RESTARTING, str(error), False))
     if status and not has_people and status.model_problem and owner.paths.model.exists():
-        found.append(Trouble("The faces could not be loaded", status.model_problem))
+        found.append(Trouble("The faces could not be loaded", TRY_RESTARTING, status.model_problem))
     suspended = owner.is_suspended()
-    state = door_state(status, suspended, found, bool(alarms))
+    state = door_state(status, suspended, found, alarms)
     if not caller.is_owner:
         is_resident = caller.role is Role.RESIDENT
         return render_template(
@@ -51,13 +48,13 @@ def home() -> str:
         status=status,
         can_unlock=caller.can_unlock,
         knows_nobody=status and not status.people and not is_starting(status),
+        first_steps=caller.first_steps.checklist(),
         troubles=found,
         alarms=alarms,
         visits=visits,
         suspended=suspended,
         suspended_until=owner.suspended_until(),
-        job=(job := caller.site.jobs.running),
-        other_jobs=[each for each in owner.jobs() if not job or each.id != job.id],
+        jobs={job.id: job for job in (*owner.jobs(), caller.site.jobs.running) if job}.values(),
     )
 
 
@@ -101,6 +98,12 @@ def resume() -> Response:
 @pages.post("/alarms/<int:number>/seen")
 def see_alarms(number: int) -> Response:
     caller.owner.see_alarms(number)
+    return _to_home()
+
+
+@pages.post("/first-steps/hide")
+def hide_first_steps() -> Response:
+    caller.first_steps.hide()
     return _to_home()
 
 

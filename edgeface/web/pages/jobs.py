@@ -21,7 +21,7 @@ ENDINGS = {
 def job(job_id: str) -> Response | str:
     if not (found := caller.site.jobs.find(job_id)):
         if other := _started_elsewhere(job_id):
-            return render_template("other_job.html", job=other)
+            return render_template("job.html", job=other)
         return caller.done("That job has ended.", "home.home")
     if not (outcome := found.outcome):
         return render_template("job.html", job=found)
