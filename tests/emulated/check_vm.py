@@ -1,6 +1,7 @@
 """`make test-vm`: one door's life on emulated arm64 Debian. Each test builds on those before it."""
 
 import json
+import re
 import subprocess
 from contextlib import closing
 
@@ -9,12 +10,14 @@ import pytest
 from edgeface.model import artifact
 from edgeface.networks.downloads import fetch_defaults
 from rig.broker import Broker
+from rig.inbox import SECRET, Inbox
 from rig.smart_lock import COMMANDS, STATE, MotorLock
 from tests.emulated.debian import NUMPY, PROJECT, building, cached, run
 from tests.emulated.image import fresh_system
 from tests.emulated.machine import CHIP, Machine
+from tests.emulated.phone import EmulatedPhone
 
-PIN = 5
+PIN, LAMP_PIN = 5, 6
 RELAY = f'pin = {PIN}\npolarity = "active-high"\nchip = "{CHIP}"'
 LAST_RELEASE = "57a4a54"
 FILES = ("edgeface", "deploy", "systemd", "pyproject.toml", "README.md", "LICENSE")
@@ -22,15 +25,6 @@ INSTALL = "/srv/edgeface/deploy/install.sh"
 CONFIG = "/etc/edgeface/edgeface.toml"
 HOLD_SECONDS = 8
 RELOCK_SECONDS = 3  # from the daemon's death, by the guest's clock
-
-ASK_THE_SITE = """
-import ssl, urllib.request, urllib.error
-unchecked = ssl._create_unverified_context()
-try:
-    urllib.request.urlopen("https://127.0.0.1:8443/people", context=unchecked)
-except urllib.error.HTTPError as refusal:
-    print(refusal.code)
-"""
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +41,11 @@ def vm(tmp_path_factory, demo, night_clip):
         print(machine.sh("journalctl --unit 'edgeface*' --output short-monotonic --lines 80"))
     finally:
         machine.close()
+
+
+@pytest.fixture(scope="module")
+def phone(vm):
+    return EmulatedPhone(vm)
 
 
 def last_release():
@@ -109,6 +108,15 @@ def test_an_upgrade_keeps_the_model_the_rules_and_the_log(vm):
     assert "indicator" in said and "--networks FOLDER" in said  # there is no internet here
     assert status(vm)["model_checksum"] == checksum and revoked() == {"Ana", "Ben"}
     assert len(vm.sh("edgeface log --json").splitlines()) > len(rows)
+    assert "/pair/" not in said
+
+
+def test_an_upgrade_keeps_the_phones_and_gives_them_roles(vm):
+    tokens = json.loads(vm.sh("cat /srv/tokens.json"))
+    owner, resident = (EmulatedPhone(vm, tokens[name]) for name in ("Hall", "Gus phone"))
+    code, home = owner.get("/")
+    assert code == 200 and "First steps" not in home and ">Open<" not in home
+    assert [resident.get(path)[0] for path in ("/", "/people")] == [200, 403]
 
 
 def test_the_service_is_sandboxed_and_has_a_pin_and_a_camera(vm):
@@ -133,10 +141,15 @@ def test_without_its_gpio_chip_a_new_door_does_not_pretend(vm):
     assert "No GPIO chip is labelled" in said
 
 
-def test_install_enrol_and_walk_in(vm):
+def test_the_installer_ends_with_a_code_that_pairs_a_phone(vm, phone):
     configure(vm)
-    said = vm.sh(f"{INSTALL} --web --networks /srv/networks")
-    assert "Building" not in said and "edgeface enrol NAME" in said
+    print(said := vm.sh(f"{INSTALL} --networks /srv/networks"))
+    assert "Building" not in said
+    assert phone.post(re.search(r"/pair/[\w-]+", said)[0])[0] == 303
+    assert "0 of " in phone.get("/")[1]
+
+
+def test_enrol_and_walk_in(vm):
     started, began = unit(vm, "InvocationID"), uptime(vm)
     print(vm.sh("edgeface enrol Ana --photos /srv/s28"))
     print(f"Enrolled in {uptime(vm) - began:.0f} s, by the guest's clock.")
@@ -153,8 +166,39 @@ def test_the_site_runs_without_devices_and_tells_a_stranger_nothing(vm):
     process = f"/proc/{vm.sh('systemctl show edgeface-web --value --property=MainPID').strip()}"
     assert vm.sh(f"stat -c %U {process}") == "edgeface\n"
     assert not {"gpiochip0", "video0"} & set(vm.sh(f"ls {process}/root/dev").split())
-    assert vm.sh("python3", stdin=ASK_THE_SITE.encode()).strip() in ("401", "403")
-    assert json.loads(vm.sh("edgeface pair --json"))["url"].startswith("https://")
+    assert EmulatedPhone(vm).get("/people")[0] == 401
+
+
+def test_a_phone_tries_the_lamp_and_the_speaker_and_opens_the_door(vm, phone):
+    assert phone.get("/open")[0] == 403
+    parts = f'[lamp]\npin = {LAMP_PIN}\n[speaker]\ndevice = "plughw:CARD=Loopback"'
+    configure(vm, tables=f"{parts}\n[web]\nallow_unlock = true")
+    vm.sh("systemctl restart edgeface edgeface-web")
+    vm.wait_until(lambda: status(vm)["frame_rate"] > 0)
+    assert phone.post("/door/try", part="speaker")[0] == 303
+    switchings = len(vm.levels(LAMP_PIN))
+    assert "did not see the lamp" in phone.post("/door/try", part="lamp")[1]  # a test pattern
+    assert 1 in vm.levels(LAMP_PIN)[switchings:]
+
+    changes = len(vm.levels(PIN))
+    ticket = re.search('name="ticket" value="(.*?)"', phone.get("/open")[1])[1]
+    assert phone.post("/open", ticket=ticket)[0] == 303
+    vm.wait_until(lambda: vm.levels(PIN)[changes:] == [1, 0])
+    configure(vm)
+    vm.sh("systemctl restart edgeface")
+    assert vm.levels(LAMP_PIN)[-1] == 0
+
+
+def test_both_services_can_send_a_notification_from_their_sandboxes(vm, phone):
+    with closing(Inbox()) as inbox, vm.reaching(inbox.port):
+        assert phone.post("/notifications/services", url=inbox.url)[0] == 303
+        assert len(inbox.messages) == 1  # the site's test
+        vm.wait_until(lambda: vm.succeeds("test -e /var/lib/edgeface/notify/queue.json"))
+        link = json.loads(vm.sh("edgeface pair --json"))["url"]
+        EmulatedPhone(vm).post(link[link.index("/pair/") :], name="Kitchen tablet")
+        vm.wait_until(lambda: any("Kitchen tablet" in text for text in inbox.texts))
+    assert SECRET not in vm.sh("journalctl --unit 'edgeface*'")
+    vm.sh("rm -r /var/lib/edgeface/notify")
 
 
 def test_the_doctor_misses_only_what_this_machine_lacks(vm):
@@ -162,7 +206,9 @@ def test_the_doctor_misses_only_what_this_machine_lacks(vm):
     print(said)
     verdicts = {line.split()[1]: line.split()[0] for line in said.splitlines()[:-1]}
     passed = dict.fromkeys(["service", "camera", "pin", "watchdog", "model", "speed"], "ok")
-    assert verdicts == passed | {"boot": "ok", "prompts": "warn", "clock": "FAIL"}  # no network
+    others = {"boot": "ok", "prompts": "warn", "notify": "skip", "clock": "FAIL"}  # no network
+    assert verdicts.pop("scene") in ("ok", "warn")  # the camera shows a test pattern
+    assert verdicts == passed | others
     assert not vm.sh("find /var/lib/edgeface /var/cache/edgeface ! -user edgeface")
 
 

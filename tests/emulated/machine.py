@@ -73,12 +73,21 @@ class Machine:
         tar = run("tar", "-ch", "--mode=a+rX", path.name, cwd=path.parent, stdout=subprocess.PIPE)
         self.sh(f"mkdir -p {folder} && tar -xm --no-same-owner -C {folder}", stdin=tar.stdout)
 
-    @contextmanager
     def reaching(self, port):
-        """Meanwhile this port of the guest's loopback leads to the same of this machine's."""
-        forward = ["-N", "-R", f"127.0.0.1:{port}:127.0.0.1:{port}", "root@door"]
-        with subprocess.Popen([shutil.which("ssh", path=self.folder), *forward]) as tunnel:
+        """Meanwhile this port of the guest's loopback leads to the same port of this machine's."""
+        return self._tunnel("-R", port, port)
+
+    def reached_at(self, port, guest_port):
+        """Meanwhile this port of this machine's loopback leads to the guest's."""
+        return self._tunnel("-L", port, guest_port)
+
+    @contextmanager
+    def _tunnel(self, direction, start, end):
+        forward = [direction, f"127.0.0.1:{start}:127.0.0.1:{end}", "root@door", "echo; cat"]
+        command = [shutil.which("ssh", path=self.folder), *forward]
+        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as tunnel:
             try:
+                tunnel.stdout.readline()  # the tunnel is open by the time that a command runs
                 yield
             finally:
                 tunnel.terminate()
