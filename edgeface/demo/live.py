@@ -21,6 +21,7 @@ from edgeface.config.address import site_url
 from edgeface.config.camera import CameraSettings
 from edgeface.config.settings import Config, load_config
 from edgeface.demo import stage, story
+from edgeface.demo.inbox import printing_notifications
 from edgeface.demo.orl import orl_face
 from edgeface.door.drivers import Drivers
 from edgeface.door.loan import AFTER_ENROLMENT_SECONDS
@@ -60,7 +61,10 @@ def run(output: Path, port: int, say: Callable[[str], None]) -> None:
     (guest_photos := output / "guest-photos").mkdir(exist_ok=True)
     for number in range(1, 7):
         cv2.imwrite(str(guest_photos / f"{number}.jpg"), orl_face(PHOTO_GUEST, number))
-    with tempfile.TemporaryDirectory(prefix="edgeface") as folder:
+    with (
+        tempfile.TemporaryDirectory(prefix="edgeface") as folder,
+        printing_notifications(say) as inbox,
+    ):
         config = move_in(Path(folder), photos, port or free_port())
         site = Site(config)
         server = listen(site)
@@ -73,6 +77,7 @@ def run(output: Path, port: int, say: Callable[[str], None]) -> None:
                 f"To see what a resident or the guest {GUEST} sees, make a link for them under "
                 "Door, Paired phones, and open it in a private window."
             )
+            say(f"To have notifications printed here, add this address on the site: {inbox}")
             say(f"For another link, run: edgeface pair --config {folder}/edgeface.toml")
             say(f"Ctrl-C ends the demo. Open this link in a browser on this machine: {url}")
 

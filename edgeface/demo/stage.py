@@ -23,12 +23,7 @@ def empty(seconds: float) -> Iterator[Image]:
 
 def visit(poses: Sequence[Image], seconds_each: float = 0.8, size: float = 1.0) -> Iterator[Image]:
     """Someone steps up to the door, and then turns to each pose and holds it."""
-    length = round(seconds_each * FPS)
-    steps = [(poses[0], nearness) for nearness in np.linspace(0.55, 1, 6).tolist()]
-    for before, pose in pairwise([poses[0], *poses]):
-        turning = [] if pose is before else turn(before, pose)
-        steps += [(each, 1.0) for each in [*turning, *[pose] * length][:length]]
-    for number, (pose, nearness) in enumerate(steps):
+    for number, (pose, nearness) in enumerate(_steps(poses, round(seconds_each * FPS))):
         frame, high = _porch().copy(), _HEAD * nearness * size
         x, y = WIDTH / 2 + 5 * np.sin(number / 3), HEIGHT / 2.2
         shoulders = (round(x), round(y + high)), (round(0.8 * high), round(0.62 * high))
@@ -36,6 +31,14 @@ def visit(poses: Sequence[Image], seconds_each: float = 0.8, size: float = 1.0) 
         half = np.array([high * pose.shape[1] / pose.shape[0], high]) / 2
         corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) * half + (x, y)
         yield _paste(frame, pose, _head_outline(pose.shape[:2]), corners)
+
+
+def _steps(poses: Sequence[Image], frames_each: int) -> Iterator[tuple[Image, float]]:
+    """The head and its nearness in each frame. Each turn is computed only when it is reached."""
+    yield from ((poses[0], nearness) for nearness in np.linspace(0.55, 1, 6).tolist())
+    for before, pose in pairwise([poses[0], *poses]):
+        turning = [] if pose is before else turn(before, pose)
+        yield from ((each, 1.0) for each in [*turning, *[pose] * frames_each][:frames_each])
 
 
 def turn(first: Image, last: Image, frames: int = _TURN_FRAMES) -> list[Image]:

@@ -15,6 +15,7 @@ from edgeface.audit.visits import RECENT_ROWS
 from edgeface.common.files import locked, write_private
 from edgeface.errors import EdgefaceError
 from edgeface.events import Cause, Kind
+from edgeface.notify.services import all_services
 from edgeface.people.owner import Owner
 from edgeface.web.phones import web_folder
 
@@ -26,10 +27,11 @@ class FirstStep(StrEnum):
     LOCK = auto()
     LAMP = auto()
     SPEAKER = auto()
+    NOTIFICATIONS = auto()
     BACKUP = auto()
 
 
-class _Progress(BaseModel):
+class _FirstStepsFile(BaseModel):
     version: Literal[1] = 1
     done: set[FirstStep] = set()
     is_shown: bool = True
@@ -51,7 +53,7 @@ class FirstSteps:
         with suppress(EdgefaceError, OSError):  # the site must start even on a damaged card
             if not Search(paths.audit_log, events=[Kind.GRANTED, Kind.DENIED]).newest(1):
                 with locked(web_folder(paths)):
-                    write_private(self._file, _Progress().model_dump_json().encode())
+                    write_private(self._file, _FirstStepsFile().model_dump_json().encode())
 
     def checklist(self) -> dict[FirstStep, bool]:
         """Whether each step is done. It is empty once all are done, or the list has been hidden."""
@@ -75,10 +77,12 @@ class FirstSteps:
         self._update(set(), is_shown=False)
 
     def _done_elsewhere(self) -> set[FirstStep]:
-        """The steps that the household and the log show to be done, from a phone or a terminal."""
+        """The steps that the door's own files show to be done, from a phone or a terminal."""
+        done = {FirstStep.NOTIFICATIONS} if all_services(self._owner.config) else set()
         if not any(person.in_model for person in self._owner.people()):
-            return set()
-        done, log = {FirstStep.PERSON}, self._paths.audit_log
+            return done
+        done.add(FirstStep.PERSON)
+        log = self._paths.audit_log
         newest = next((row.id for row in Search(log).newest(1)), None) or 0
         rows = Search(log, events=[Kind.GRANTED, Kind.CHANGED])
         for row in rows.following(newest - RECENT_ROWS, RECENT_ROWS):
@@ -93,10 +97,10 @@ class FirstSteps:
     def _update(self, done: set[FirstStep], is_shown: bool = True) -> None:
         with suppress(OSError), locked(web_folder(self._paths)):  # a full card only loses a tick
             if (progress := self._read()).is_shown:
-                progress = _Progress(done=progress.done | done, is_shown=is_shown)
+                progress = _FirstStepsFile(done=progress.done | done, is_shown=is_shown)
                 write_private(self._file, progress.model_dump_json().encode())
 
-    def _read(self) -> _Progress:
+    def _read(self) -> _FirstStepsFile:
         with suppress(OSError, ValidationError):
-            return _Progress.model_validate_json(self._file.read_bytes())
-        return _Progress(is_shown=False)
+            return _FirstStepsFile.model_validate_json(self._file.read_bytes())
+        return _FirstStepsFile(is_shown=False)

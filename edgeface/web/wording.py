@@ -16,7 +16,7 @@ from edgeface.control.client import NoAnswerError, NotRunningError
 from edgeface.control.jobs import JobStatus, NoSuchJobError
 from edgeface.control.status import Status
 from edgeface.errors import InputError
-from edgeface.events import Kind
+from edgeface.events import Cause, Kind
 from edgeface.people.person import Person
 from edgeface.rules.errors import BusyError, DamagedStoreError, NotSavedError, UnknownPersonError
 from edgeface.rules.hours import DAYS, MINUTES_A_DAY, Hours
@@ -99,9 +99,9 @@ def troubles(status: Status) -> list[Trouble]:
     if problem := status.notify_problem:
         found.append(Trouble("Notifications are not being sent", problem, is_grave=False))
     if status.mqtt not in (None, "connected"):
-        remedy = "Check that it is running, and on the same network as the door."
+        remedy = "Check that Home Assistant, or whichever hub you use, is on and on the network."
         found.append(
-            Trouble("Home Assistant is out of reach", remedy, f"MQTT: {status.mqtt}", False)
+            Trouble("Your home hub is out of reach", remedy, f"MQTT: {status.mqtt}", False)
         )
     return found + [Trouble("Please note", notice, is_grave=False) for notice in status.notices]
 
@@ -195,6 +195,8 @@ def limits_of(schedule: Schedule) -> str:
 def visitor(visit: LoggedVisit) -> str:
     if visit.is_alarm and not visit.resembled:
         return "The door"
+    if visit.reason == Cause.PHONE and not visit.person:
+        return "An owner"
     return visit.person or (f"Perhaps {visit.resembled}" if visit.resembled else "Someone")
 
 

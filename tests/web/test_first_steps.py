@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from edgeface.config.settings import load_config
+from edgeface.notify.services import add_service
 from edgeface.web.app import make_app
 from edgeface.web.site import Site
 from rig.door import LAMP, wait_until
@@ -57,6 +58,8 @@ def test_each_step_is_ticked_when_it_is_done_and_then_the_list_goes(house, new_p
     log(house, "granted", "recognised", "Ana")
     phone.post("/door/try", part="lock")
     assert done(phone) == {"Aim the camera", "Add yourself", "Try a visit", "Try the lock"}
+    add_service(house.owner.config, "json://127.0.0.1:1", "JSON")
+    assert "5 of 6 done" in phone.get("/").text
     house.owner.backup(io.BytesIO())
     assert "First steps" not in phone.get("/").text
 
