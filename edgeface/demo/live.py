@@ -38,7 +38,7 @@ from edgeface.web.site import Site
 
 # Those who pose for the camera under any new name. Each has a picture that faces the camera and
 # one that is turned away, for their visit afterwards.
-NEWCOMERS = {"s1": (1, 2), "s10": (5, 9), "s40": (5, 4), "s21": (8, 6), "s36": (2, 4)}
+NEWCOMERS = {"s1": (1, 2), "s10": (5, 9), "s40": (5, 4), "s3": (6, 4), "s4": (7, 6)}
 PHOTO_GUEST, PHOTO_GUEST_POSES = "s12", (3, 8)
 GUEST, STAY = "s35", timedelta(days=7)
 SECONDS_A_PICTURE = 0.6
