@@ -61,6 +61,12 @@ class _Connection(HTTPConnection):
                 return False
         return bool(super().communicate())
 
+    def close(self) -> None:
+        super().close()
+        # If a phone left in the middle of an answer, Python would later log a traceback for it.
+        with suppress(OSError):
+            self.wfile.close()
+
 
 class _Tls(BuiltinSSLAdapter):
     def __init__(self, config: Config) -> None:
