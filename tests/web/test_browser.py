@@ -170,7 +170,7 @@ def test_the_checks_and_a_backup(page):
     with download.value.path().open("rb") as file:
         assert Archive(file).made
     tap(page, "Run the checks")
-    expect(page.get_by_role("listitem").filter(has_text="gives pictures")).to_contain_text("Fine")
+    expect(page.get_by_role("listitem").filter(has_text="Camera").first).to_contain_text("Fine")
 
 
 def test_aiming_by_dragging_and_the_snapshot_switch(page, owner):
