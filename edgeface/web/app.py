@@ -94,10 +94,12 @@ def _failure(error: Exception) -> tuple[str, int]:
         log.error("%s", error)
         problem = "The door cannot check this phone now. Try again in a few minutes."
         return render_template("problem.html", problem=problem), 503
-    status = 400 if isinstance(error, InputError) else 503
-    if status == 503:
-        log.error("%s", error)
-    if status == 503 and not caller.is_owner:
+    problem = wording.in_words(error)
+    if isinstance(error, InputError):
+        return render_template("problem.html", problem=problem), 400
+    log.error("%s", error)
+    if not caller.is_owner:
         problem = "The door could not do that. If it happens again, tell an owner of the door."
-        return render_template("problem.html", problem=problem), status
-    return render_template("problem.html", problem=wording.in_words(error)), status
+        return render_template("problem.html", problem=problem), 503
+    details = None if problem == str(error) else str(error)
+    return render_template("problem.html", problem=problem, details=details), 503

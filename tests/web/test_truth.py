@@ -36,6 +36,11 @@ def log(house, event, reason=None, person=None, resembled=None, detail=None, fac
     return f"/visits/{house.owner.visits().visits[0].id}"
 
 
+def unfolded(page):
+    """What a page shows until someone asks for the installer's details."""
+    return re.sub("<details>.*?</details>", "", page)
+
+
 def test_trying_again_keeps_a_guest_s_hours_and_dates(house, phone):
     hours = {"days0": ["1", "4"], "start": "09:00", "end": "17:00", "last": "2099-05-01"}
     too_few = uploads(house.pictures("s1", [1]))
@@ -168,7 +173,8 @@ def test_mistakes_are_told_in_a_householder_s_words(phone, monkeypatch):
     answers.append(phone.get("/visits/999"))
     monkeypatch.setattr(Owner, "people", lose_a_file)
     for answer in (*answers, phone.get("/people")):
-        assert answer.status_code >= 400 and not re.search("255 bytes|Errno|<code>", answer.text)
+        assert answer.status_code >= 400
+        assert not re.search("255 bytes|Errno|<code>", unfolded(answer.text))
 
 
 def test_a_check_gives_an_installer_s_words_only_on_request(site, phone):
@@ -185,7 +191,7 @@ def test_home_folds_away_the_technical_cause_of_each_trouble(phone, door_says):
     door_says(**WATCHING, **dict.fromkeys(kinds, "run `edgeface doctor`"))
     pages.append(phone.get("/").text)
     assert pages[-1].count("edgeface doctor") == len(kinds)
-    assert not any("<code>" in re.sub("<details>.*?</details>", "", page) for page in pages)
+    assert not any("<code>" in unfolded(page) for page in pages)
 
 
 def test_the_button_that_enter_presses_uses_the_photos(phone):
