@@ -18,9 +18,9 @@ from edgeface.locks.hardware import Actuator, Bolt, LockError, LockNews
 from edgeface.locks.marker import MarkerContent, RelockMarker
 from edgeface.locks.opening import LATE_COMMAND_SECONDS, MOTOR_SECONDS, Opening
 from edgeface.locks.reports import DoorReport, LinkReport, LockReport
-from edgeface.locks.tracking import BoltTracker, DoorTracker
+from edgeface.locks.tracking import REJOIN_SECONDS, BoltTracker, DoorTracker
 
-REJOIN_SECONDS = 30.0  # a lock may reconnect to a restarted broker this much later than the door
+CONNECT_SECONDS = 3.0  # after a start, a broker that has not answered by then counts as away
 SETTLE_SECONDS = 1.0  # a bolt thrown at a door that is still bouncing jams
 WALK_THROUGH_SECONDS = 15.0  # for someone who opens the lock while we are trying to lock it
 FIRST_RETRY_SECONDS = 3.0
@@ -149,6 +149,8 @@ class SmartLock(Actuator):
             self._connected_at = now
         else:
             self._door.lose_broker(now)
+            if now - self._connected_at > CONNECT_SECONDS:
+                self._tracker.lose_broker(now)
             if self._marker.exists:
                 self._cut_off_at = now
                 self._retry_at = min(self._retry_at, now + SETTLE_SECONDS)
@@ -323,13 +325,14 @@ class SmartLock(Actuator):
                 self._hear(report)
             else:
                 self._door.lose_broker(self._clock())
+                self._tracker.lose_broker(self._clock())
                 self._tracker.miss_reports(while_moving=self._marker.exists)
                 if self._opening:
                     self._opening.has_opened = False
 
     def _hear(self, report: LockReport) -> None:
         now, before = self._clock(), self._tracker.bolt
-        answer = self._tracker.hear(report)
+        answer = self._tracker.hear(report, now)
         bolt = self._tracker.bolt
         self.has_reported |= bolt != Bolt.UNKNOWN
         if report.method:

@@ -5,6 +5,7 @@ import math
 from edgeface.locks.hardware import Bolt
 from edgeface.locks.reports import DoorReport, LockReport
 
+REJOIN_SECONDS = 30.0  # a lock may reconnect to a restarted broker this much later than the door
 UNKNOWN_DOOR_SECONDS = 20.0  # for which a contact with no reading delays the locking
 FRESH_READING_SECONDS = 60.0  # an older "open" does not stop the owner's own command
 
@@ -29,14 +30,15 @@ class BoltTracker:
 
         self._last_state: Bolt | None = None
         self._heard_live = self._retained_is_outdated = False
+        self._hub_may_rejoin_until = -math.inf
 
-    def hear(self, report: LockReport) -> Bolt | None:
+    def hear(self, report: LockReport, now: float) -> Bolt | None:
         """Take in a report. Returns the bolt's position if the report is a real answer."""
         answer = None
         if report.state == Bolt.UNKNOWN:
             self.is_available = False
         elif state := report.state:
-            answer = state if self._is_real_answer(report) else None
+            answer = state if self._is_real_answer(report, now) else None
             # A repeated state must not overwrite what a later action has reported.
             if answer or state != self._last_state:
                 self._set_bolt(state)
@@ -45,6 +47,7 @@ class BoltTracker:
             self._last_state, self.is_available = state, True
             if not report.retained:
                 self._heard_live, self._retained_is_outdated = True, False
+                self._hub_may_rejoin_until = -math.inf
         if report.action:
             self._set_bolt(report.action)
         return report.action or answer
@@ -58,7 +61,15 @@ class BoltTracker:
         self._last_state = None
         self._retained_is_outdated |= while_moving
 
-    def _is_real_answer(self, report: LockReport) -> bool:
+    def lose_broker(self, now: float) -> None:
+        """Call this while the broker is away.
+
+        A hub announces its cached state when it rejoins. That may be "unlocked", from a turn by
+        hand during the outage, and it would look like the answer to an unlock.
+        """
+        self._hub_may_rejoin_until = now + REJOIN_SECONDS
+
+    def _is_real_answer(self, report: LockReport, now: float) -> bool:
         if report.retained:
             return False
         if report.state == Bolt.LOCKED:
@@ -66,7 +77,8 @@ class BoltTracker:
         if report.state == Bolt.UNLOCKED and self._last_state == Bolt.LOCKING:
             return False  # a busy motor's answer, or a locking that failed
         if report.from_hub:
-            return self._last_state not in (None, report.state) and not self._retained_is_outdated
+            may_be_cached = self._retained_is_outdated or now < self._hub_may_rejoin_until
+            return self._last_state not in (None, report.state) and not may_be_cached
         return report.state != self._last_state or not self._heard_live
 
     def _set_bolt(self, bolt: Bolt) -> None:

@@ -5,7 +5,7 @@ import pytest
 from edgeface.events import Cause
 from edgeface.locks.opening import LATE_COMMAND_SECONDS, MOTOR_SECONDS
 from edgeface.locks.smart import WALK_THROUGH_SECONDS
-from edgeface.locks.tracking import FRESH_READING_SECONDS, UNKNOWN_DOOR_SECONDS
+from edgeface.locks.tracking import FRESH_READING_SECONDS, REJOIN_SECONDS, UNKNOWN_DOOR_SECONDS
 from rig.lock_histories import run_history
 from rig.lock_world import World
 from rig.smart_lock import MAKES
@@ -180,6 +180,35 @@ def test_a_hubs_cache_of_an_earlier_opening_does_not_confirm_this_one(tmp_path):
     assert not world.false_unlocks
 
 
+@pytest.mark.parametrize("restarts", [False, True])
+@pytest.mark.parametrize("make", ["Zigbee2MQTT", "Z-Wave JS UI"])
+def test_a_hubs_cache_from_an_outage_does_not_confirm_an_opening(tmp_path, make, restarts):
+    world = World(tmp_path, make)
+    world.stop_broker()
+    if restarts:
+        world.kill()
+        world.start()
+    world.lock.turn_by_hand("UNLOCKED")
+    world.lock.turn_by_hand("LOCKED", reported=False)
+    world.wait(60)
+    world.start_broker(remembers=True, lock_rejoins_in=3)
+    world.grant()
+    world.wait(MOTOR_SECONDS)
+    assert outcomes(world) == ["unlock_sent"] and world.lock.state == "LOCKED"
+
+
+@pytest.mark.parametrize(("hub_repeats", "seconds"), [(True, 1), (False, REJOIN_SECONDS)])
+def test_a_hub_confirms_openings_again_after_an_outage(tmp_path, hub_repeats, seconds):
+    world = World(tmp_path, "Zigbee2MQTT")
+    world.stop_broker()
+    world.wait(60)
+    world.start_broker(remembers=True, lock_repeats=hub_repeats)
+    world.wait(seconds)
+    world.grant()
+    ends_locked(world)
+    assert outcomes(world) == ["unlocked"]
+
+
 def test_the_lock_command_is_sent_even_if_the_lock_said_it_was_locked_meanwhile(world):
     let_in(world)
     world.lock.turn_by_hand("LOCKED")
@@ -346,6 +375,7 @@ def test_a_key_after_a_failure_is_not_taken_for_our_opening(tmp_path):
 
 def test_random_histories_keep_the_three_rules(tmp_path):
     rare_cases = (5704, 9838, 11269, 11534, 28927)  # of commands that a hub holds back
-    for seed in (*range(300), *rare_cases):
+    outdated_caches = (11744, 17079, 18561, 19263)
+    for seed in (*range(300), *rare_cases, *outdated_caches):
         (folder := tmp_path / str(seed)).mkdir()
         run_history(seed, folder)
