@@ -86,7 +86,7 @@ class Recognizer:
 
 
 def unit_rows(vectors: Array) -> Array:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), TINY_LENGTH)
+    return vectors / np.maximum(np.sqrt(np.vecdot(vectors, vectors))[..., None], TINY_LENGTH)
 
 
 @kernel(nogil=True, fastmath=REORDER)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from edgeface.common.arrays import Array, Image
-from edgeface.vision.face import Face
+from edgeface.vision.face import Face, once_per_face
 from edgeface.vision.landmarks import INNER, LEFT_EYE, RIGHT_EYE
 from edgeface.vision.light import DIM
 from edgeface.vision.surface import Region, unwrap
@@ -37,23 +37,19 @@ class Comparison:
     def __init__(self, first: Face, second: Face) -> None:
         self._camera = first.camera
         self._pixels = first.placement.square(SPAN, SIZE)
-        here = self._pixels.undo(first.points[INNER])
+        here, solver, first_patch, first_texture = _as_first(first)
         there = second.closeup.pixels.undo(second.points[INNER])
-        affine = np.linalg.lstsq(
-            np.column_stack([here.real, here.imag, np.ones(len(here))]),
-            np.column_stack([there.real, there.imag]),
-            rcond=None,
-        )[0]
+        affine = solver @ there
         onto_first = cv2.warpAffine(
             second.closeup.grey,
-            affine.T,
+            np.array([affine.real, affine.imag]),
             (SIZE, SIZE),
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
             borderMode=cv2.BORDER_REPLICATE,
         )
-        self._patches = first.closeup.cut(self._pixels, SIZE), onto_first
+        self._patches = first_patch, onto_first
         self._eyes = here[LEFT_EYE].mean(), here[RIGHT_EYE].mean()
-        self._textures = texture(self._patches[0]), texture(onto_first)
+        self._textures = first_texture, texture(onto_first)
         before, after = (
             np.clip(each * 45 + 128, 0, 255).astype(np.uint8) for each in self._textures
         )
@@ -85,6 +81,15 @@ class Comparison:
 
     def _sample(self, patch: Array, region: Region) -> Array:
         return unwrap(patch, self._pixels, region, self._camera)
+
+
+@once_per_face
+def _as_first(face: Face) -> tuple[Array, Array, Image, Array]:
+    """Its inner landmarks, the matrix that fits an affine map from them, its patch and texture."""
+    pixels = face.placement.square(SPAN, SIZE)
+    points, patch = pixels.undo(face.points[INNER]), face.closeup.cut(pixels, SIZE)
+    rows = np.array([points.real, points.imag, np.ones(len(points))])
+    return points, np.linalg.solve(rows @ rows.T, rows), patch, texture(patch)
 
 
 def _optical_flow() -> cv2.DISOpticalFlow:

@@ -1,10 +1,10 @@
 """A face found in a picture."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
-
-import numpy as np
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property, wraps
+from typing import Any
 
 from edgeface.common.arrays import Array, Image
 from edgeface.learned import learned
@@ -25,6 +25,8 @@ class Face:
     """The log-odds that this is a face."""
 
     closeup: Closeup
+    measures: dict[object, Any] = field(default_factory=dict, init=False, repr=False)
+    """The results of the functions marked `once_per_face`."""
 
     @classmethod
     def near(cls, picture: Array, placement: Placement) -> "Face":
@@ -55,8 +57,8 @@ class Face:
     @cached_property
     def narrowness(self) -> float:
         """About 1.02, within a tenth, unless the picture was squeezed or stretched."""
-        across, down = np.linalg.norm([self.camera[:3].real, self.camera[:3].imag], axis=1)
-        return float(down / across)
+        weights = self.camera[:3]
+        return math.hypot(*weights.imag.tolist()) / math.hypot(*weights.real.tolist())
 
     @cached_property
     def camera(self) -> Array:
@@ -81,3 +83,15 @@ class Face:
     def covers(self, placement: Placement) -> bool:
         """Whether `placement` is this face, or a part of it."""
         return abs(placement.centre - self.placement.centre) < 0.55 * self.placement.width
+
+
+def once_per_face[Result](measure: Callable[[Face], Result]) -> Callable[[Face], Result]:
+    """Keeps the result on the face. A shared cache would keep its picture after the visit."""
+
+    @wraps(measure)
+    def remembered(face: Face) -> Result:
+        if measure not in face.measures:
+            face.measures[measure] = measure(face)
+        return face.measures[measure]
+
+    return remembered

@@ -74,11 +74,16 @@ def _run(grey: Image) -> Array:
     """The six outputs for each window of the picture."""
     arrays, values = learned("heads"), network_input(grey)
     for layer, stride in enumerate(STRIDES):
-        weights = arrays[f"weights{layer}"]
         inputs = np.maximum(values, 0, out=values) if layer else values
-        rows, columns = (side - len(weights) + 1 for side in inputs.shape[:2])
-        values = arrays[f"offsets{layer}"]
-        for y, x in np.ndindex(weights.shape[:2]):
-            shifted = inputs[y : y + rows : stride, x : x + columns : stride]
-            values = values + shifted @ weights[y, x]
+        values = _convolve(inputs, arrays[f"weights{layer}"], stride) + arrays[f"offsets{layer}"]
     return values
+
+
+def _convolve(inputs: Array, weights: Array, stride: int) -> Array:
+    """As one matrix product, in which each row holds all the inputs of one window."""
+    side, (down, across, _) = len(weights), inputs.strides
+    rows, columns = ((length - side) // stride + 1 for length in inputs.shape[:2])
+    shape, steps = (rows, columns, *weights.shape[:3]), (stride * down, stride * across)
+    windows = np.ndarray(shape, inputs.dtype, inputs, strides=steps + inputs.strides)
+    products = windows.reshape(rows * columns, -1) @ weights.reshape(-1, weights.shape[-1])
+    return products.reshape(rows, columns, -1)

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from edgeface.common.arrays import Image
-from edgeface.vision.face import Face
+from edgeface.vision.face import Face, once_per_face
 from edgeface.vision.geometry import cut
 
 DIM = 40.0  # a face's mean grey level, under which a sensor's noise rivals its detail
@@ -16,6 +16,7 @@ _UNLIT = 0.4  # of the last lit frame's level
 _MOST_UNLIT, _LONGEST_UNLIT_SECONDS = 3, 0.6  # in a row; after that the light has gone out
 
 
+@once_per_face
 def face_level(face: Face) -> float:
     """Its mean grey level."""
     return cv2.mean(face.closeup.cut(face.placement.square(0.7, 12), 12))[0]

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from edgeface.common.arrays import Array
-from edgeface.vision.face import Face
+from edgeface.vision.face import Face, once_per_face
 
 _SPAN, _SIZE = 0.8, 56  # the eyes, nose and mouth: in face widths, and the pixels they are cut to
 _FINE, _COARSE = 0.016, 0.032  # face widths: the two scales at which curvature is compared
@@ -32,6 +32,7 @@ class Flaw(StrEnum):
     """It has too few real pixels, however much it was enlarged."""
 
 
+@once_per_face
 def flaw(face: Face) -> Flaw | None:
     """Why this face must be neither enrolled nor recognised, or None if it may."""
     if sharpness(face) < 1:
@@ -39,6 +40,7 @@ def flaw(face: Face) -> Flaw | None:
     return Flaw.SMALL if _is_mosaic(face) else None
 
 
+@once_per_face
 def sharpness(face: Face) -> float:
     """1 is the least that will do; a face in focus has 1.2 to 1.8."""
     placement = face.placement

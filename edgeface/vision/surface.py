@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from edgeface.common.arrays import Array
+from edgeface.kernels.cache import kernel
 from edgeface.learned import learned
 from edgeface.vision.geometry import Placement
 
@@ -30,11 +31,22 @@ def fit_camera(points: Array) -> Array:
 
 def unwrap(patch: Array, pixels: Placement, region: Region, camera: Array) -> Array:
     """What `camera` shows at each point of `region`, from a patch whose `pixels` are so placed."""
-    in_patch = camera / pixels.scale
-    in_patch[-1] -= pixels.centre / pixels.scale
-    where = _surface(region) @ in_patch.astype(np.complex64).view(np.float32).reshape(4, 2)
-    where = where.reshape(*region.size[::-1], 2)
-    return cv2.remap(patch, where, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    where = _places(_surface(region), camera, complex(pixels.scale), complex(pixels.centre))
+    return cv2.remap(patch, *where, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+@kernel(nogil=True)
+def _places(surface: Array, camera: Array, scale: complex, centre: complex) -> tuple[Array, Array]:
+    """The column and the row of the patch at which each point of the surface appears."""
+    by_x, by_y = np.complex64(camera[0] / scale), np.complex64(camera[1] / scale)
+    by_depth, origin = np.complex64(camera[2] / scale), np.complex64((camera[3] - centre) / scale)
+    columns, rows = np.empty_like(surface[0]), np.empty_like(surface[0])
+    for i in range(surface.shape[1]):
+        for j in range(surface.shape[2]):
+            x, y, depth = surface[0, i, j], surface[1, i, j], surface[2, i, j]
+            columns[i, j] = x * by_x.real + y * by_y.real + depth * by_depth.real + origin.real
+            rows[i, j] = x * by_x.imag + y * by_y.imag + depth * by_depth.imag + origin.imag
+    return columns, rows
 
 
 @cache
@@ -52,4 +64,4 @@ def _surface(region: Region) -> Array:
     )
     columns, rows = ((side / RELIEF_REACH + 1) * (len(relief) - 1) / 2 for side in (x, y))
     depth = cv2.remap(relief, columns, rows, cv2.INTER_LINEAR)
-    return np.stack([x, y, depth, np.ones_like(x)], axis=-1).reshape(-1, 4)
+    return np.stack([x, y, depth])
