@@ -25,7 +25,7 @@ from edgeface.door.memory import Memory
 from edgeface.door.policy import Policy
 from edgeface.door.prompter import MIRROR_ADVICE, Prompter
 from edgeface.door.scenes import Scenes, scene_advice
-from edgeface.door.troubles import STUCK_SECONDS, Troubles
+from edgeface.door.troubles import RECOGNISED_STUCK_SECONDS, STUCK_SECONDS, Troubles
 from edgeface.door.visit import Observation
 from edgeface.door.visitors import Visitor, Visitors
 from edgeface.door.worker import Job, Worker
@@ -44,6 +44,7 @@ from edgeface.vision.tracker import Tracker
 
 # Between frames of people who are not being examined: those at the door, and those who may walk up.
 _REST_SECONDS, _FAR_REST_SECONDS = 0.35, 0.15
+_STRANGER_REST_SECONDS = 0.25  # for people whom the verifier finds unlike any resident
 # Between views of the empty scene: the first two, which learn it, and the rest.
 _FIRST_VIEWS_SECONDS, _VIEWS_SECONDS = 0.4, 1.0
 _BEGINNING_SECONDS = 0.25  # of a file: the detector may need a few frames to find a face
@@ -130,6 +131,8 @@ class Pipeline:
         if faces and not any(self._is_deciding(seen, t) for seen in observations):
             are_near = all(seen.near for seen in observations)
             self._resting_until = t + (_REST_SECONDS if are_near else _FAR_REST_SECONDS)
+        elif faces and all(_is_plainly_a_stranger(visitor) for visitor in visitors):
+            self._resting_until = t + _STRANGER_REST_SECONDS
         is_occupied = any(seen.near for seen in observations)
         events += self._mind_troubles(frame, t, observations, visitors)
         return events + self._mind_scene(frame, t, is_occupied)
@@ -274,7 +277,8 @@ class Pipeline:
             trouble = troubles.found.trouble
             return events + (self._policy.see_hidden(trouble, t) if trouble else [])
         visit = self._policy.visit(near[0].number, t)
-        is_stuck = t - visit.began >= STUCK_SECONDS or troubles.is_looking(t) or visit.doubt
+        patience = RECOGNISED_STUCK_SECONDS if near[0].findings.person else STUCK_SECONDS
+        is_stuck = t - visit.began >= patience or troubles.is_looking(t) or visit.doubt
         if is_stuck and not (visit.was_admitted or self._lighting.is_testing):
             troubles.watch_face(frame, near[0].sighting.face, smallest, t)
         return events
@@ -319,3 +323,10 @@ class Pipeline:
         self._troubles.forget()
         self._lighting.stop()
         self.faces, self._resting_until = [], -math.inf
+
+
+def _is_plainly_a_stranger(visitor: Visitor) -> bool:
+    """Whether the verifier has seen this track, and no frame came near to any resident."""
+    found = visitor.findings
+    is_verified = found.track == visitor.track and "verifier" in found.scores
+    return is_verified and not (found.person or found.resembled or visitor.awaits_lamp_result)

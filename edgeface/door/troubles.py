@@ -34,6 +34,7 @@ NIGHT_VISION_ADVICE = (
 )
 ALERT_SECONDS = 12 * 3600.0  # between alerts with the same cause
 STUCK_SECONDS = 0.6  # at the door; most visits have opened it by then
+RECOGNISED_STUCK_SECONDS = 2.0  # a face that was recognised is seldom hidden by anything
 
 # Log-odds: of a head where a face is being followed, of one that is new, and of one beyond doubt.
 _HEAD, _NEW_HEAD, _SURE_HEAD = 5.0, 7.0, 12.0
@@ -46,6 +47,7 @@ _MARKED = 0.25  # a correlation; clean lenses stay under about 0.2
 _PER_MARK = 10.0  # fainter marks add to the log-odds of a veil, by this factor
 _AGREEING, _RECENT = 3, 4  # so many of so many looks must find the same
 _LOOK_SECONDS, _LATER_LOOK_SECONDS, _RAREST_LOOK_SECONDS = 0.15, 0.5, 5.0
+_CLEAR_LOOKS, _CLEAR_LOOK_SECONDS = 2, 1.8  # after this many looks find nothing, the next waits
 _FORGET_SECONDS = 2.0  # after the last look that found anybody
 _SAME_PLACE, _KEPT_STILL = 0.5, 0.02  # face widths that a head moves between looks
 _ANGLES_A_LOOK = 3
@@ -188,7 +190,10 @@ class Troubles:
 
     def watch_face(self, frame: Image, face: Face, smallest: float, t: float) -> None:
         """For a frame in which this face is stuck at the door."""
-        self._wait = min(self._wait, _LATER_LOOK_SECONDS)
+        recent = list(self._looks)[-_CLEAR_LOOKS:]
+        is_clear = sum(not (look.trouble or look.is_blurred) for look in recent) == _CLEAR_LOOKS
+        is_clear &= not (self._notices or self.found.trouble)  # withdrawing these takes more looks
+        self._wait = _CLEAR_LOOK_SECONDS if is_clear else min(self._wait, _LATER_LOOK_SECONDS)
         self._look(frame, face, smallest, t)
 
     def watch_porch(self, frame: Image, smallest: float, t: float, last_motion: float) -> None:

@@ -28,6 +28,7 @@ from edgeface.recognition.antispoof import AntiSpoof
 from edgeface.recognition.identity import Identifier
 from edgeface.recognition.networks import load_networks
 from edgeface.recognition.verifier import Verifier
+from edgeface.vision.face import Face
 from edgeface.vision.scene import Surroundings
 from rig.forgeries import MOVES, held_up, on_screen
 from rig.playback import Playback, answering
@@ -409,6 +410,29 @@ def test_a_lingering_stranger_gets_few_verifications(network_model, monkeypatch)
     monkeypatch.setattr(Verifier, "embed", lambda *args: calls.append(1) or embed(*args))
     play(network_model, [stranger()[-1]] * 250)
     assert 3 <= len(calls) <= MAX_VERIFICATIONS + 1  # one warms up
+
+
+def test_a_plain_stranger_is_followed_on_fewer_frames(network_model, monkeypatch):
+    calls, glance = [], Identifier.glance
+    monkeypatch.setattr(Identifier, "glance", lambda *args: calls.append(1) or glance(*args))
+    play(network_model, [stranger()[-1]] * 20)
+    assert 5 < len(calls) < 12
+
+
+def test_a_resident_who_takes_a_plain_strangers_place_gets_in(network_model):
+    assert play(network_model, stranger(), resident()[5:]).decisions[-1:] == IN
+
+
+def test_no_face_stays_in_memory_after_its_visit(network_model):
+    def faces():
+        gc.collect()
+        return {each for each in gc.get_objects() if type(each) is Face}
+
+    frames, pipeline = resident(), pipeline_of(network_model)
+    before = faces()
+    assert watch(pipeline, frames) == IN
+    pipeline.close()
+    assert faces() <= before
 
 
 def test_a_file_gives_the_same_events_on_a_slow_machine(network_model, monkeypatch):

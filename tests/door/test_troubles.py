@@ -144,6 +144,14 @@ def test_a_clear_stranger_is_told_of_no_trouble(orl_model):
     assert door.decisions == [("denied", "unknown")]
 
 
+def test_a_clear_face_is_seldom_examined_but_a_later_covering_is_found(orl_model, monkeypatch):
+    looks, look_at = [], troubles.look_at
+    monkeypatch.setattr(troubles, "look_at", lambda sight: looks.append(1) or look_at(sight))
+    play(orl_model, clear := visit(standing(story.STRANGER)))
+    assert 2 <= len(looks) <= 3
+    assert ("prompt", "uncover_face") in told(play(orl_model, clear, [wearing("black mask")] * 40))
+
+
 def test_an_empty_porch_is_never_examined(orl_model, monkeypatch):
     looks = []
     monkeypatch.setattr(troubles, "look_at", looks.append)
