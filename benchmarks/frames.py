@@ -1,7 +1,9 @@
 """CPU time of the door's loop beside the main peer's. Video decoding is left out of both."""
 
 import time
+from collections import defaultdict
 from dataclasses import replace
+from itertools import chain, repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,16 +13,19 @@ import numpy as np
 import edgeface
 from benchmarks import staging
 from benchmarks.door_sets import clips, clutter
-from benchmarks.peers import NetworkLoop
+from benchmarks.peers import FrugalLoop, NetworkLoop
 from benchmarks.tables import table
 from edgeface.model.model import Templates
 from edgeface.networks.catalogue import MINIFASNET, SFACE
 from edgeface.networks.files import locate
 from edgeface.networks.runner import OpenCvRunner, open_network
 from edgeface.recognition.identity import Identifier
+from edgeface.vision.finder import find_faces
 from edgeface.vision.tracker import Tracker
+from rig import lamp
 from rig.playback import Playback
 
+WITH_LAMP = "a resident's visit at night, with a lamp test"
 REPEATS = 3  # the quickest counts, so that other programs on the machine do not
 
 
@@ -75,22 +80,50 @@ def frame_table(data: Path, models: dict[str, Path]) -> str:
 
 
 def visit_rows(data: Path, model: Path, identifier: Identifier, peer: NetworkLoop):
-    ours, theirs, peer_frames, residents = [], [], [], []
+    """The door and its peers take turns on each visit, so that all meet the same machine."""
+    frugal = FrugalLoop(peer, (clip.frames[0] for clip in clips(data / "nuaa/enrol")))
+    costs, ours, peer_frames = defaultdict(list), [], []
     for clip in clips(data / "nuaa/visit"):
         scene = staging.painted_out(clip.frames[0], identifier.detector)
         frames = list(staging.staged(scene, clip.frames, clip.fps))
         ours.append(door(model, frames))
         sampled = each_frame(peer.see, frames[2::5])
-        theirs.append(sampled.mean() * len(frames))
         peer_frames.append(sampled[-1])
-        residents.append(clip.person in identifier.model.names)
-    for who, chosen in {"resident": np.array(residents), "stranger": ~np.array(residents)}.items():
-        visits = np.array([times.process.sum() for times in ours])[chosen]
-        work = f"a {who}'s visit (mean of {len(visits)}; worst {visits.max():.0f} ms)"
-        yield row(work, visits.mean(), np.array(theirs)[chosen].mean(), "main peer", "1/20")
+        peers = sampled.mean() * len(frames), quickest(frugal.play, frames).process.sum()
+        who = "resident" if clip.person in identifier.model.names else "stranger"
+        costs[f"a {who}'s visit"].append((ours[-1].process.sum(), *peers))
+        if who == "resident" and (night := at_night(model, scene, clip.frames, identifier)):
+            times = quickest(lambda each: door_with_lamp(model).play(each), night)
+            costs[WITH_LAMP].append((times.process.sum(), *peers))
+    for work, each in sorted(costs.items()):
+        own, main, thrifty = np.mean(each, axis=0)
+        described = f"{work} (mean of {len(each)}; worst {max(each)[0]:.0f} ms)"
+        yield row(described, own, main, "main peer", "1/20" if work == WITH_LAMP else "1/30")
+        if work != WITH_LAMP:
+            yield row("the same", own, thrifty, "frugal peer", "1/3")
     slowest = np.quantile(np.concatenate([times.thread for times in ours]), 0.99)
     work = "the slowest frame in a hundred, on the frames' thread"
     yield row(work, slowest, np.median(peer_frames), "main peer's frame", "1/10")
+
+
+def door_with_lamp(model: Path) -> Playback:
+    """The seed fixes the lamp's timing, so frames that were filmed once can be played again."""
+    return Playback(model, 10, {"lamp": {"pin": 25}}, seed=0)
+
+
+def at_night(model: Path, scene, visit, identifier: Identifier) -> list[np.ndarray]:
+    """The visit's frames on an unlit porch, or none if it did not get a whole lamp test."""
+    face = next(face for frame in visit for face in find_faces(frame, identifier.detector))
+    mask, night = lamp.outline(scene.shape, face), {"other": 0.0002, "lamp": 1.0}
+    lights = chain(
+        repeat(lamp.real(scene, **night), round(10 * staging.EMPTY_SECONDS)),
+        (lamp.real(frame, mask, **night) for frame in visit),
+    )
+    first, frames = door_with_lamp(model), []
+    filmed = lamp.Camera().film(lights, 10, lamp.lamp_of(first))
+    first.play(frames.append(frame) or frame for frame in filmed)
+    flashes = sum(event.t > staging.EMPTY_SECONDS for event in first.of_kind("lamp_on"))
+    return frames if flashes >= 3 else []
 
 
 def network_rows():

@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edgeface.networks.catalogue import YUNET
+from edgeface.networks.catalogue import MINIFASNET, YUNET
 from edgeface.networks.files import locate
 from edgeface.networks.runner import OpenCvRunner
 
@@ -24,9 +24,56 @@ class NetworkLoop:
         return self._detector.detect(cv2.resize(frame, (320, 240)))[1]
 
     def see(self, frame):
-        if (faces := self.detect(frame)) is not None:
-            face = faces[np.argmax(faces[:, 2])] * (frame.shape[1] / 320)
-            self._embed(cv2.cvtColor(self._aligner.alignCrop(frame, face), cv2.COLOR_BGR2RGB))
+        if (face := self.largest_face(frame)) is not None:
+            self.embed(frame, face)
+
+    def largest_face(self, frame):
+        faces = self.detect(frame)
+        return None if faces is None else faces[np.argmax(faces[:, 2])] * (frame.shape[1] / 320)
+
+    def embed(self, frame, face):
+        vector = self._embed(cv2.cvtColor(self._aligner.alignCrop(frame, face), cv2.COLOR_BGR2RGB))
+        return vector / np.linalg.norm(vector)
+
+
+class FrugalLoop:
+    """The same networks and the liveness network, run only after motion and until it has decided.
+
+    It admits a face that matches once and passes the liveness network on three frames, and refuses
+    one after three failures. It does not check the eyes, the scene, the lens or a lamp.
+    """
+
+    COSINE, FRAMES = 0.363, 3  # the first is OpenCV's threshold for SFace
+
+    def __init__(self, networks: NetworkLoop, enrolment_frames):
+        self._networks, self._liveness = networks, OpenCvRunner(locate(MINIFASNET))
+        faces = ((frame, networks.largest_face(frame)) for frame in enrolment_frames)
+        self._residents = np.array([networks.embed(*each) for each in faces if each[1] is not None])
+
+    def play(self, frames) -> None:
+        """One visit."""
+        previous, has_face, is_known, passes, failures = None, False, False, 0, 0
+        for frame in frames:
+            small = cv2.cvtColor(cv2.resize(frame, (80, 60)), cv2.COLOR_BGR2GRAY)
+            has_moved = previous is not None and (cv2.absdiff(small, previous) > 25).mean() > 0.01
+            previous = small
+            if self.FRAMES in (passes, failures) or not (has_moved or has_face):
+                continue
+            face = self._networks.largest_face(frame)
+            if has_face := face is not None:
+                is_known = is_known or self._is_resident(frame, face)
+                has_passed = is_known and self._is_live(frame, face)
+                passes, failures = passes + has_passed, failures + (not has_passed)
+
+    def _is_resident(self, frame, face) -> bool:
+        return bool((self._residents @ self._networks.embed(frame, face)).max() >= self.COSINE)
+
+    def _is_live(self, frame, face) -> bool:
+        centre, reach = face[:2] + face[2:4] / 2, 2.7 * face[2:4] / 2
+        (left, top), (right, bottom) = np.int32([centre - reach, centre + reach]).clip(0)
+        return bool(
+            self._liveness(cv2.resize(frame[top:bottom, left:right], (80, 80))).argmax() == 1
+        )
 
 
 class Dlib:

@@ -15,6 +15,7 @@ import cv2
 import edgeface
 from benchmarks import staging
 from benchmarks.door_sets import clips
+from benchmarks.frames import at_night
 from benchmarks.tables import table
 
 SHARE, SLICE_SECONDS = 1 / 25, 0.004  # it runs on one core for a slice, and is then stopped
@@ -29,6 +30,7 @@ def small_machine_table(data: Path, model: Path, scratch: Path) -> str:
             videos[clip.person] = film(frames, clip.fps, scratch / f"{clip.person}.avi")
     waits = [wait for video in videos.values() if (wait := throttled(model, video)) is not None]
     video = next(iter(videos.values()))
+    night, options = night_visit(data, model, scratch)
     first_start = {
         "NUMBA_CACHE_DIR": str(scratch / "empty"),
         "XDG_CACHE_HOME": str(scratch / "empty"),
@@ -39,7 +41,8 @@ def small_machine_table(data: Path, model: Path, scratch: Path) -> str:
             f"{len(waits)} of {len(videos)}, after a median {median(waits):.1f} s",
             "all",
         ],
-        ["peak memory: a visit", peak(model, video), "250 MB"],
+        ["peak memory: a visit", peak(model, video), "245 MB"],
+        ["the same, with a lamp test and a voice", peak(model, night, options=options), "245 MB"],
         [
             "peak memory: a first start, compiling included",
             peak(model, video, first_start),
@@ -48,6 +51,17 @@ def small_machine_table(data: Path, model: Path, scratch: Path) -> str:
         ["peak memory: three reloads of the model", peak(model, video, reloads=3), "260 MB"],
     ]
     return table(["`edgeface run`, with networks", "measured", "goal"], rows)
+
+
+def night_visit(data: Path, model: Path, scratch: Path) -> tuple[Path, list]:
+    """A film of a visit in the lamp's flashes, and the options of a door with a lamp and a voice."""
+    identifier, config = edgeface.load(model), scratch / "night.toml"
+    config.write_text('[lamp]\npin = 25\n[speaker]\ndevice = "null"\n')
+    for clip in clips(data / "nuaa/visit", list(identifier.model.names)):
+        scene = staging.painted_out(clip.frames[0], identifier.detector)
+        if frames := at_night(model, scene, (clip.frames + clip.frames[::-1]) * 2, identifier):
+            return film(frames, 10, scratch / "night.avi"), ["--config", config]
+    raise SystemExit("No visit had a lamp test.")
 
 
 def film(frames, fps: float, path: Path) -> Path:
@@ -59,9 +73,11 @@ def film(frames, fps: float, path: Path) -> Path:
     return path
 
 
-def start(model: Path, video: Path, environment: dict | None = None) -> subprocess.Popen:
+def start(
+    model: Path, video: Path, environment: dict | None = None, options=()
+) -> subprocess.Popen:
     """A daemon that has said that it is ready."""
-    options = ["--simulate", "--realtime", "--json", "--model", model, "--source", video]
+    options = [*options, "--simulate", "--realtime", "--json", "--model", model, "--source", video]
     command = [sys.executable, "-m", "edgeface", "run", *options]
     daemon = subprocess.Popen(command, stdout=subprocess.PIPE, env=os.environ | (environment or {}))
     daemon.stdout.readline()
@@ -83,8 +99,10 @@ def throttled(model: Path, video: Path) -> float | None:
         )
 
 
-def peak(model: Path, video: Path, environment: dict | None = None, reloads: int = 0) -> str:
-    with start(model, video, environment) as daemon:
+def peak(
+    model: Path, video: Path, environment: dict | None = None, reloads: int = 0, options=()
+) -> str:
+    with start(model, video, environment, options) as daemon:
         awaited = [b"granted", *[b"model_loaded"] * reloads]
         for word in awaited:
             if word == b"model_loaded":
