@@ -14,6 +14,7 @@ from edgeface.kernels.motion import COLUMNS, ROWS, MotionGate
 from edgeface.kernels.projection import project
 from edgeface.learned import learned
 from edgeface.model import artifact
+from edgeface.model.model import Model
 from edgeface.model.recognizer import Gallery
 from edgeface.vision.landmarks import COUNT, FEATURES
 
@@ -31,9 +32,9 @@ def _look_up(table: np.ndarray, places: np.ndarray, found: np.ndarray) -> None:
         found[n] = table[places[n]]
 
 
-def kernel_table(model_file: Path) -> str:
-    random, model = np.random.default_rng(0), artifact.load(model_file)
-    frame = random.integers(0, 256, (480, 640, 3), np.uint8)
+def hot_kernels(model: Model) -> dict[str, tuple[Callable[[], object], int, int]]:
+    """For each: a call, the bytes that it streams, and its accesses that no vector can make."""
+    frame = np.random.default_rng(0).integers(0, 256, (480, 640, 3), np.uint8)
     crop, patch = (frame[:side, :side, 0].copy() for side in (72, 64))
     operator, gate = lbp.Lbp(model.lbp), MotionGate()
     features, described = operator.features(crop), np.empty(FEATURES, np.uint8)
@@ -43,9 +44,7 @@ def kernel_table(model_file: Path) -> str:
     points = (32 + 32j + 44 * learned("landmarks")["shape"]).astype(np.complex64)
     padded = 2 * (len(crop) + 2 * model.lbp.margin) ** 2
     passes = 2 * len(model.lbp.smooth + model.lbp.background) + 3  # blurs, band-pass, comparisons
-
-    # The work, the bytes that it streams, and its accesses that no vector can make.
-    kernels = {
+    return {
         "projection": (lambda: model.projection.apply(features), model.projection.weights.size, 0),
         "a landmark stage": (lambda: project(*stage, described), stage[0].size, 0),
         "template search": (lambda: gallery.match(embedding), model.templates.vectors.nbytes, 0),
@@ -62,11 +61,16 @@ def kernel_table(model_file: Path) -> str:
         ),
         "motion gate": (lambda: gate.moved(frame), 0, ROWS * COLUMNS * 16),
     }
-    buffer, places = np.ones(model.projection.weights.size, np.uint8), frame.ravel()[:LOOK_UPS]
+
+
+def kernel_table(model_file: Path) -> str:
+    model = artifact.load(model_file)
+    buffer = np.ones(model.projection.weights.size, np.uint8)
+    places = np.random.default_rng(0).integers(0, 256, LOOK_UPS, np.uint8)
     a_byte = microseconds(buffer.max) / buffer.size
     a_look_up = microseconds(lambda: _look_up(places, places, buffer)) / LOOK_UPS
     rows = []
-    for name, (work, streamed, scattered) in kernels.items():
+    for name, (work, streamed, scattered) in hot_kernels(model).items():
         time, limit = microseconds(work), streamed * a_byte + scattered * a_look_up
         cells = (
             f"{streamed:,}",

@@ -21,6 +21,7 @@ import edgeface
 from benchmarks.commands import command_table
 from benchmarks.crop_speed import crop_tables
 from benchmarks.frames import frame_table
+from benchmarks.instructions import instruction_table
 from benchmarks.kernels import kernel_table
 from benchmarks.peer_errors import peer_table
 from benchmarks.small_machine import small_machine_table
@@ -50,6 +51,10 @@ def main(data: Path, only: list[str] | None = None) -> None:
             "crops": (partial(crop_tables, data), {}),
             "narrow-crops": (partial(crop_tables, data), narrow),
             "kernels": (partial(kernel_table, models["LBP-only"]), {}),
+            "instructions": (
+                partial(instruction_table, data, models["with networks"], scratch),
+                {},
+            ),
             "commands": (partial(command_table, data, models, scratch), {}),
             "peers": (partial(peer_table, data), {}),
         }
