@@ -54,7 +54,7 @@ def small_machine_table(data: Path, model: Path, scratch: Path) -> str:
 
 
 def night_visit(data: Path, model: Path, scratch: Path) -> tuple[Path, list]:
-    """A film of a visit in the lamp's flashes, and the options of a door with a lamp and a voice."""
+    """A film of a visit by lamplight, and the options for a door with a lamp and a voice."""
     identifier, config = edgeface.load(model), scratch / "night.toml"
     config.write_text('[lamp]\npin = 25\n[speaker]\ndevice = "null"\n')
     for clip in clips(data / "nuaa/visit", list(identifier.model.names)):
