@@ -31,8 +31,8 @@ def fit_camera(points: Array) -> Array:
 
 def unwrap(patch: Array, pixels: Placement, region: Region, camera: Array) -> Array:
     """What `camera` shows at each point of `region`, from a patch whose `pixels` are so placed."""
-    where = _places(_surface(region), camera, complex(pixels.scale), complex(pixels.centre))
-    return cv2.remap(patch, *where, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    columns, rows = _places(_surface(region), camera, complex(pixels.scale), complex(pixels.centre))
+    return cv2.remap(patch, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 @kernel(nogil=True)
