@@ -68,7 +68,7 @@ class Recorder(Listener):
             detail = " ".join(filter(None, [event.detail, prompt.detail]))
             report = replace(report, event=replace(event, detail=detail))
         self._add(report)
-        # Fewer wait for `tend`, to be written together.
+        # Rows normally wait for the next `tend`, which writes them together.
         if len(self._unwritten) >= UNWRITTEN_ROWS // 10:
             self.tend()
 

@@ -106,7 +106,7 @@ class Enroller:
             detail = f"{counted(found.faces, 'face')} from {source}"
             detail += f"; {self._limits}" if self._limits else ""
             record_change(self._paths.audit_log, self._by, "enrolled", name, person, detail)
-        # Which of a burst's pictures were left out is of no interest.
+        # The owner need not hear which pictures of a burst were left out.
         lines = found.lines()[:1] + found.warnings if one_burst else found.lines()
         lines += [*filter(None, [self._reader.warning]), *problems]
         verdicts = _as_plain_data(found.verdicts)

@@ -4,8 +4,7 @@ from edgeface.events import Denial, Event, Kind, Prompt
 
 BEAT_SECONDS = 0.1
 
-# Each character is one beat: # is on, and . is off. docs/reference/daemon.md describes the
-# patterns.
+# Each character is one beat: # is on, and . is off. docs/live.md describes the patterns.
 GAP = "..."  # separates a pattern from the one that it interrupts
 CHALLENGE: dict[str | None, str] = {
     Prompt.TURN_LEFT: "#####.",

@@ -41,7 +41,7 @@ LIMITS = {
     r"household\.json": 32 * MB,
     r"networks/[0-9a-f]{64}\.onnx": 256 * MB,
     r"audit\.sqlite": 1000 * MB,
-    # Of version 1.
+    # These are only in archives of version 1.
     r"people\.json|peers\.json|faces/\w+\.\w+\.npz": 16 * MB,
     rf"photos/{FILE_NAME.pattern}/({FILE_NAME.pattern}|\.trained\.npz)": 64 * MB,
 }

@@ -33,7 +33,7 @@ class IncomingHousehold(NamedTuple):
 @dataclass
 class MergeSummary:
     changes: list[tuple[str, Record]] = field(default_factory=list)
-    """What happened, and to whom."""
+    """Each change, as its reason in the audit log and the person whom it concerns."""
 
     notes: list[str] = field(default_factory=list)
     """Each case in which the two sides had made conflicting changes, and how it was settled."""

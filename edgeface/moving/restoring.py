@@ -24,7 +24,7 @@ from edgeface.store.draft import Draft
 from edgeface.store.opening import changing
 from edgeface.store.saving import SPARE_BYTES, save
 
-RESTORE = "restore"  # named as the maker of a revocation that a restore adds
+RESTORE = "restore"  # the `by` of a revocation that a restore adds
 
 
 def restore(

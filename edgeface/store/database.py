@@ -70,7 +70,7 @@ class Contents:
 
     @property
     def model(self) -> dict[str, Any]:
-        """What is stored about the model: `blob`, `checksum`, `takes`, `roster` and `networks`."""
+        """The model's `blob`, `checksum`, `roster` and `networks`, and the templates it `takes`."""
         return self.local.get("model") or {}
 
     @property

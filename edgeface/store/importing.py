@@ -31,7 +31,7 @@ class ImportPlan:
     renamed: dict[str, str] = field(default_factory=dict)
     """The model's new name for a person, by the name that the door had for them."""
 
-    untraced: list[str] = field(default_factory=list)
+    not_compared: list[str] = field(default_factory=list)
     """Revoked people who may be among the added, because no verifier could compare their faces."""
 
     ids: dict[str, str] = field(default_factory=dict)
@@ -50,7 +50,7 @@ class ImportPlan:
             "Kept, as enrolled at the door": self.kept,
             "Left out, as erased": self.erased,
             "Removed": self.removed,
-            "Revoked, and possibly among the added under another name": self.untraced,
+            "Revoked, and possibly among the added under another name": self.not_compared,
         }
         return [f"{label}: {', '.join(names)}" for label, names in groups.items() if names]
 
@@ -231,7 +231,7 @@ class _Import:
         for record in self._records if plan.added else ():
             is_traced = has_verifier and draft.in_use(record)
             if record.own_rule.revoked and record.faces and not is_traced:
-                plan.untraced.append(record.name)
+                plan.not_compared.append(record.name)
 
 
 def _is_named(name: str, record: Record) -> bool:

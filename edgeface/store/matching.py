@@ -88,7 +88,7 @@ def may_be(draft: Draft, record: Record, name: str, faces: list[PersonTemplates]
 
 
 def bind(record: Record, to: Record) -> Change:
-    """A change by which the rule of `to` holds for `record` as well, until the owner lifts it."""
+    """A change that applies the rule of `to` to `record` as well, until the owner lifts it."""
     return Change.derived(min(record.ids), ChangeKind.LIKENESS, to=min(to.ids), face=None)
 
 

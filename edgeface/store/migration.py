@@ -94,7 +94,7 @@ def migrate(draft: Draft) -> None:
     if (model_file := model_file if model_file.exists() else paths.model).exists():
         from edgeface.model import artifact
 
-        with suppress(InputError):  # it is imported once it has been mended
+        with suppress(InputError):  # it is imported once it has been repaired
             content = artifact.read_file(model_file)
             base = draft.new_base = BaseOfModel(artifact.decode_for_door(content, ""), content)
     old = read_household(draft, files, base, f"{paths.state}/")

@@ -41,7 +41,7 @@ def scrub(
     people: Mapping[str, float | None],
     faces: DeletedFaces,
 ) -> list[str]:
-    """Returns a message for each file that may still hold a face, and that no retry would mend.
+    """Returns a message for each file that may still hold a face, and that no retry would fix.
 
     `people` gives the time at which each person's templates were deleted, or None if this door had
     none.

@@ -77,7 +77,7 @@ def test_a_revocation_follows_the_face_to_another_verifier(house, verifier, tmp_
 def test_a_deploy_names_the_revoked_whom_lbp_cannot_look_for(house, household):
     house.owner.revoke("s5")
     house.owner.revoke("s18")
-    assert house.deploy(unlike_to_lbp(household.renamed("s5", "Ben"), "Ben")).untraced == ["s5"]
+    assert house.deploy(unlike_to_lbp(household.renamed("s5", "Ben"), "Ben")).not_compared == ["s5"]
 
 
 def test_a_name_like_an_erased_one_is_held_back_until_the_owner_says(house, household):
