@@ -74,7 +74,7 @@ class LiveFeed:
         self._closing.set()
         self._reader.join(READ_SECONDS + 0.5)
         if self._reader.is_alive():
-            log.warning("the driver of camera %s has not let go of it", self.name)
+            log.warning("camera %s could not be closed, as its driver does not answer", self.name)
 
     def _check_deadline(self) -> None:
         overdue = self.now() - self._answer_due

@@ -25,11 +25,11 @@ from edgeface.vision.quality import Flaw, flaw
 from edgeface.vision.rotation import ANGLES, find_turn, rotation_advice
 
 LENS_ADVICE = (
-    "Something veils the camera's lens, such as dirt, mist, a cobweb or glare. "
+    "The camera's picture is hazy, perhaps from dirt, mist, a cobweb or glare on the lens. "
     "Wipe the lens, shade it from any light that shines into it, and check its focus."
 )
 NIGHT_VISION_ADVICE = (
-    "The camera has turned to infrared, in which the liveness network refuses living faces. "
+    "The camera has switched to infrared, in which the door takes real faces for photos. "
     "Light the porch, or set night_vision = true under [recognition] in the config."
 )
 ALERT_SECONDS = 12 * 3600.0  # between alerts with the same cause

@@ -132,7 +132,7 @@ class Verification:
 
     def __post_init__(self) -> None:
         if not 0 < self.floor <= self.threshold < math.inf or self.templates.blocks.any():
-            raise ValueError("the verifier's thresholds or templates make no sense")
+            raise ValueError("the verifier's thresholds or templates are not valid")
 
 
 @dataclass(frozen=True, eq=False)

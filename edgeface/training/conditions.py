@@ -39,7 +39,9 @@ def find_conditions(
         if len(grid) < len(files):
             advice.append(f"{files[named.index(None)]} is not named <view>_<light> like the rest")
         elif len(views) * len(lights) > MAX_CELLS:
-            advice.append(f"{len(views)} views by {len(lights)} lights are over {MAX_CELLS} cells")
+            advice.append(
+                f"{len(views)} views and {len(lights)} lights make over {MAX_CELLS} combinations"
+            )
         else:
             return grid, _gaps(grid, labels, names, sorted(views), sorted(lights))
         advice[0] += ", so views and lights were estimated from the pictures instead."

@@ -80,7 +80,7 @@ def evaluate(
         raise InputError(f"no pictures in {', '.join(map(str, folders))}")
     trials = []
     for done, (file, truth) in enumerate(files, 1):
-        progress("Judging pictures", done, len(files))
+        progress("Identifying pictures", done, len(files))
         try:
             pictures = pictures_in(file, grey=identifier.model.cropped)
             verdicts = [identifier.identify(picture) for picture in pictures]
@@ -94,7 +94,7 @@ def _labelled(folder: Path, names: tuple[str, ...]) -> Iterator[tuple[Path, str 
     residents = {name.casefold(): name for name in names}
     if loose := [file for file in list_media(folder) if file.parent == folder]:
         raise InputError(
-            f"{loose[0]} is in nobody's folder; give a folder for each person, or use --strangers"
+            f"{loose[0]} is not in a person's folder; give each person one, or use --strangers"
         )
     for person in filter(Path.is_dir, list_entries(folder)):
         truth = residents.get(plain_name(person).casefold())

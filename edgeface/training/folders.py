@@ -19,9 +19,9 @@ def find_people(photos: Path) -> dict[str, list[Path]]:
     folders = [path for path in entries if path.is_dir()]
     for path in entries:
         if path.is_symlink() and not path.exists():
-            raise InputError(f"{path} is a link to nothing; mend it or remove it")
+            raise InputError(f"{path} is a broken link; fix it or remove it")
         if is_media(path) and not path.is_dir():
-            raise InputError(f"{path} is in nobody's folder; {layout}")
+            raise InputError(f"{path} is not in a person's folder; {layout}")
     if not folders:
         raise InputError(f"{photos} has no folders in it; {layout}")
     if len(folders) > MAX_PEOPLE:

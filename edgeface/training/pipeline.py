@@ -73,12 +73,13 @@ def train(
     if method not in ("fisher", "tensor") or preset not in ("door", "paper"):
         raise InputError("the method must be fisher or tensor, and the preset door or paper")
     if verifier and (lbp_only or not for_door):
-        raise InputError("--verifier does not go with --lbp-only, --cropped or --preset paper")
+        raise InputError("--verifier cannot be used with --lbp-only, --cropped or --preset paper")
     if strangers and not for_door:
-        raise InputError("--strangers does not go with --cropped or --preset paper")
+        raise InputError("--strangers cannot be used with --cropped or --preset paper")
     if (ranks and method != "tensor") or (window and (method != "tensor" or for_door)):
         raise InputError(
-            "--ranks needs --method tensor, and --window also --cropped or --preset paper"
+            "--ranks and --window need --method tensor; --window also needs --cropped or "
+            "--preset paper"
         )
     _check_output(output := Path(output))
     people = find_people(Path(photos))
@@ -100,7 +101,7 @@ def train(
     names, everyone = list(people), [sample for own in samples for sample in own]
     others = _read_strangers(stranger_files, read, progress)
     if strangers and not others:
-        raise InputError(f"{strangers} shows no faces; give a folder with pictures of strangers")
+        raise InputError(f"no face was found in {strangers}; give a folder of strangers' pictures")
 
     crops = [sample.crop for sample in everyone]
     labels = np.repeat(np.arange(len(names)), [len(own) for own in samples])

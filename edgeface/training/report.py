@@ -43,11 +43,12 @@ def write_report(evaluation: Evaluation, model: Model, path: Path) -> None:
     body = f"""<p>Model {model.checksum[:12]}, of {text(", ".join(model.names))}. Scores are from
 {model.verification.verifier.file if model.verification else "LBP"}. Liveness is not checked.
 <table>{rows}</table>
-<p>The bounds take pictures as independent; many of one person say less than as many people.
+<p>The bounds assume that the pictures are independent. With many pictures of each person, the true
+uncertainty is larger.
 <h2>Scores</h2>{_figure(plots, "Score histograms and the DET curve")}
 <h2>Residents who scored lowest</h2>{_gallery(residents[:WORST])}
 <h2>Nearest to getting in under a wrong name</h2>{_gallery(mistaken[:WORST])}
-<h2>Fisherfaces</h2><p>The first axes of the projection: where on the face each has its weight.
+<h2>Fisherfaces</h2><p>The first axes of the projection: the parts of the face that each relies on.
 <p>{_figure(_fisherfaces(model), "Fisherfaces")}"""
     try:
         write_private(path, page("edgeface evaluation", body))

@@ -162,7 +162,7 @@ def _picture(path: Path) -> Iterator[tuple[Pillow.Image, BinaryIO]]:
         except Exception as error:  # the decoders raise many kinds, and document few
             suffix = path.suffix.lower()
             if suffix in EXOTIC_SUFFIXES:
-                problem = "is of a kind that cannot be read; export it as a JPEG"
+                problem = "is in a format that cannot be read; export it as a JPEG"
             elif not isinstance(error, UnidentifiedImageError):
                 problem = f"is damaged: {' '.join(str(error).split())}"
             elif suffix in PICTURE_SUFFIXES:

@@ -65,7 +65,7 @@ def rotation_advice(turn: int, rotation: int) -> str:
     if abs(turn - quarters) > _LEANING:
         also = f", and set {setting}" if quarters % 360 else ""
         return (
-            f"The picture is tilted, and no rotation setting can mend that. Level the camera{also}."
+            f"The picture is tilted, and no rotation setting can fix that. Level the camera{also}."
         )
     position = "upside down" if quarters == 180 else "on its side"
     return (

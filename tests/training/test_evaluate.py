@@ -52,4 +52,4 @@ def test_a_cropped_model_has_a_report_too(cli, orl_photos, tmp_path):
 
 def test_loose_pictures_are_refused(cli, orl_model, orl_photos, tmp_path):
     result = cli("evaluate", orl_model, orl_photos / "s28", "-o", tmp_path / "report.html")
-    assert result.status == 2 and "nobody's folder" in result.err
+    assert result.status == 2 and "not in a person's folder" in result.err

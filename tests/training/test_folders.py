@@ -24,8 +24,8 @@ def test_names_are_as_people_type_them(tmp_path):
     ("names", "cause"),
     [
         (["notes.txt"], "no folders"),
-        (["a.jpg"], "nobody's folder"),
-        (["Ada/a.jpg", "b.mp4"], "b.mp4 is in nobody's folder"),
+        (["a.jpg"], "not in a person's folder"),
+        (["Ada/a.jpg", "b.mp4"], "b.mp4 is not in a person's folder"),
         (["Ada/a.jpg", "Bob/a.txt", "Bob/._a.jpg"], "Bob has no pictures"),
         (["Ada/a.jpg", "ada /a.jpg"], "same name"),
         (["Zoe\u0308/a.jpg", "Zo\u00eb /a.jpg"], "same name"),

@@ -114,7 +114,7 @@ def test_awkward_files_are_named_and_never_end_the_run(cli, photos, model):
     )
     for remark in (
         "broken.JPG is damaged",
-        "raw.CR3 is of a kind that cannot be read",
+        "raw.CR3 is in a format that cannot be read",
         "notes.txt is not a JPEG",
         "garden.png shows no face",
         "couple.png has other faces",
@@ -215,7 +215,7 @@ def test_comparison_models_name_the_nearest_and_admit_nobody(cli, orl_photos, mo
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--lbp-only", "--verifier", "x.onnx"], "does not go with"),
+        (["--lbp-only", "--verifier", "x.onnx"], "cannot be used with"),
         (["--verifier", "missing.onnx"], "is not a file"),
         (["--verifier", __file__], "is not a face embedding network"),
         (["--ranks", "2x2"], "needs --method tensor"),
