@@ -1,1 +1,1 @@
-"""Every source of frames behind one seam: `open_feed` in `feed.py`."""
+"""Cameras, streams and video files. `open_feed` in `feed.py` opens any of them."""

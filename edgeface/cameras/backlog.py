@@ -8,16 +8,16 @@ from edgeface.cameras.frames import STALE_SECONDS
 
 CLOCK_DRIFT = 0.001  # seconds a second by which any camera's clock may run slow
 PACE_TOLERANCE = 0.05  # how far a stream may differ from the pace that was measured for it
-SLOWEST_PACE = 4.5  # anything slower is a connection that is failing
+SLOWEST_PACE = 4.5  # a slower stream is taken to have a failing connection
 SPELL_SECONDS, SPELLS = 0.5, 5  # the pace is the median over the latest spells of this length
 IDLE_SHARE = 0.6  # a reader that waits for this share of its time is keeping up with the stream
 BURST_SPEED = 3  # frames that come this many times faster than usual had piled up
-REORDERED_SECONDS = 0.5  # a stamp that goes back further than this has begun again
+REORDERED_SECONDS = 0.5  # a stamp that goes back further means that the stamps have restarted
 BURST_SECONDS = 0.3  # a burst that makes up for less than this is ordinary jitter
 
 
 class Backlog:
-    """After a stall, a stream delivers old frames as if they were new. Their stamps give them away.
+    """After a stall, a stream delivers old frames as if they were new. Their stamps show their age.
 
     Many cameras only count frames: they stamp 25 a second and send 21, or half as many at night.
     So stamps are first scaled by the stream's pace, which is the real seconds that it takes for
@@ -32,10 +32,10 @@ class Backlog:
         self._paces = deque([1.0] * SPELLS, SPELLS)
         self._spell = _Spell()
         self._made_up = math.inf  # frames pile up while a stream is being opened
-        """The seconds by which the present burst has run ahead of all known lateness."""
+        """How much more the present burst has caught up than the stream was known to be late."""
 
     def age(self, stamp: float, arrival: float, waited: float) -> float:
-        """`waited` is how long the reader was idle before this frame came. Infinite if unknown."""
+        """In seconds, or infinite if unknown. `waited` is how long the reader was idle for it."""
         stamped, elapsed = stamp - self._stamp, arrival - self._arrival
         if -REORDERED_SECONDS < stamped < 0:  # a B-frame, which is sent after a later frame
             return self._age

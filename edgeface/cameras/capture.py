@@ -55,7 +55,7 @@ class OpenCVCamera:
         began, worked = time.monotonic(), time.thread_time()
         while not self._capture.grab():
             asked, began = began, time.monotonic()
-            # One that fails at once has been cut off; one that timed out may lack a key frame.
+            # A quick failure is a lost connection. A timeout may be the wait for a key frame.
             if began > self._first_frame_due or began - asked < READ_SECONDS / 2:
                 raise CameraError("the camera stopped sending frames")
         self._first_frame_due = -math.inf
@@ -98,7 +98,7 @@ def connect(url: str) -> cv2.VideoCapture:
     options = [
         *(cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, int(OPEN_SECONDS * 1000)),
         *(cv2.CAP_PROP_READ_TIMEOUT_MSEC, int(READ_SECONDS * 1000)),
-        *(cv2.CAP_PROP_N_THREADS, 1),  # each further decoding thread holds a frame back
+        *(cv2.CAP_PROP_N_THREADS, 1),  # each extra decoding thread delays frames by one
     ]
     capture = cv2.VideoCapture(url, cv2.CAP_FFMPEG, options)
     if not capture.isOpened():

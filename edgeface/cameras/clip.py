@@ -14,7 +14,7 @@ from edgeface.common.arrays import Image
 from edgeface.config.camera import CameraSettings
 from edgeface.errors import InputError
 
-_ONE_THREAD = [cv2.CAP_PROP_N_THREADS, 1]  # each further one holds frames of its own
+_ONE_THREAD = [cv2.CAP_PROP_N_THREADS, 1]  # each extra decoding thread takes memory for frames
 
 log = logging.getLogger(__name__)
 
@@ -57,7 +57,7 @@ class ClipFeed:
                     time.sleep(min(early, IDLE_SECONDS))
                     if early > IDLE_SECONDS:
                         yield self.now(), None
-                if -early > STALE_SECONDS / 2:  # a camera would not have waited either
+                if -early > STALE_SECONDS / 2:  # skip late frames, as a live camera does
                     yield t, None
                     continue
             previous, self.latest = self.latest, frame

@@ -1,4 +1,4 @@
-"""The seam between the daemon and wherever its frames come from."""
+"""`Feed`, through which the daemon gets frames from any source."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -20,7 +20,7 @@ from edgeface.config.camera import CameraSettings
 class Feed(Protocol):
     name: str
     live: bool
-    """Its time is real time. Otherwise time moves only from one frame to the next."""
+    """Whether it runs in real time. If not, time advances only from one frame to the next."""
 
     trouble: str | None
     """Why there are no frames, while the camera is lost."""
@@ -41,7 +41,7 @@ class Feed(Protocol):
         """Seconds since the source began."""
 
     def __iter__(self) -> Iterator[tuple[float, Image | None]]:
-        """Each new frame with the time it was taken; None for a moment that brought none."""
+        """Each new frame with the time it was taken. While none arrives, it yields None."""
 
     def close(self) -> None: ...
 

@@ -1,4 +1,4 @@
-"""What is done to the frames of every source."""
+"""Cropping, rotating and spotting repeats, for the frames of every source."""
 
 import cv2
 
@@ -29,10 +29,10 @@ def frame_view(frame: Image, settings: CameraSettings) -> Image:
 
 
 def is_repeat(frame: Image, previous: Image | None) -> bool:
-    """Whether this is the previous frame again, which is no new evidence of anyone."""
+    """Whether this is the previous frame again. A repeat must not count as new evidence."""
     if previous is None or frame.shape != previous.shape:
         return False
-    middle = len(frame) // 2  # sensor noise nearly always settles it within one row
+    middle = len(frame) // 2  # with sensor noise, one row is nearly always enough to differ
     return (
         frame[middle].tobytes() == previous[middle].tobytes()
         and cv2.norm(frame, previous, cv2.NORM_INF) == 0

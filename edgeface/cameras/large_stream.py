@@ -1,7 +1,7 @@
 """A large H.264 or H.265 stream, which is decoded only while something happens on the porch.
 
 A frame can be decoded only after all the others since the last key frame. So while the small stream
-shows a still porch, frames are held undecoded, and each key frame makes the held ones needless.
+shows a still porch, frames are held undecoded, and are dropped at each new key frame.
 When something moves, the held frames are decoded at once. No more are held than this machine can
 decode in CATCH_UP_SECONDS, so a slow machine saves less work but notices a visitor just as soon.
 """

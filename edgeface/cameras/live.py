@@ -23,8 +23,8 @@ from edgeface.errors import EdgefaceError
 
 log = logging.getLogger(__name__)
 
-ATTENTION_SECONDS = 3.0  # after the last face
-WEDGED_SECONDS = 30.0  # a driver that ignores its deadline this long is freed only by a restart
+ATTENTION_SECONDS = 3.0  # no frame is skipped for this long after the last face
+DRIVER_HUNG_SECONDS = 30.0  # a driver that is this far past its deadline needs a restart
 FIRST_RETRY_SECONDS = 0.25
 LONGEST_RETRY_SECONDS = 5.0
 
@@ -78,7 +78,7 @@ class LiveFeed:
 
     def _check_deadline(self) -> None:
         overdue = self.now() - self._answer_due
-        if overdue > WEDGED_SECONDS:
+        if overdue > DRIVER_HUNG_SECONDS:
             raise EdgefaceError(
                 f"The driver of camera {self.name} has hung. Start edgeface again to free it; "
                 "the service does so by itself."

@@ -14,7 +14,7 @@ from edgeface.errors import EdgefaceError
 METERING_MODES = {"centre": 0, "spot": 1, "matrix": 2}
 LONG_EXPOSURE_MODE = 2  # the normal one stops at 67 ms, whatever the frame's length allows
 LONGEST_FRAME_MICROSECONDS = 125_000
-NEARLY_ALL = 0.85  # of the sensor: the widest mode of some lacks only a few rows
+NEARLY_ALL = 0.85  # a mode that sees this share of the widest view counts as a full view
 
 
 def import_driver() -> Any:
@@ -78,7 +78,7 @@ class PiCamera:
 def _open(driver: Any, number: int) -> Any:
     if number >= len(driver.global_camera_info()):
         raise CameraError("no Pi camera is connected; check its cable")
-    # In two steps, to keep hold of what a failed constructor has already opened.
+    # Made in two steps, so that we can close what a failed constructor has already opened.
     camera = driver.__new__(driver)
     try:
         camera.__init__(number)
@@ -100,7 +100,7 @@ def _close_pipe(camera: Any) -> None:
 
 
 def _full_view(modes: list[dict[str, Any]], settings: CameraSettings) -> dict[str, Any]:
-    """The lightest mode that sees all of the sensor. Left to itself, libcamera crops to a part."""
+    """The smallest mode that sees the whole sensor. By default, libcamera picks a cropped one."""
 
     def view(mode: dict[str, Any]) -> int:
         *_, width, height = mode["crop_limits"]

@@ -42,10 +42,10 @@ from edgeface.vision.light import PulseFilter
 from edgeface.vision.parallax import solidity
 from edgeface.vision.tracker import Tracker
 
-# Between frames of people who are not being examined: those at the door, and those who may walk up.
+# Pauses between frames while nobody is being examined: with people at the door, and further away.
 _REST_SECONDS, _FAR_REST_SECONDS = 0.35, 0.15
 _STRANGER_REST_SECONDS = 0.25  # for people whom the verifier finds unlike any resident
-# Between views of the empty scene: the first two, which learn it, and the rest.
+# Pauses between views of the empty scene: the first two, from which it is learned, and later ones.
 _FIRST_VIEWS_SECONDS, _VIEWS_SECONDS = 0.4, 1.0
 _BEGINNING_SECONDS = 0.25  # of a file: the detector may need a few frames to find a face
 
@@ -53,7 +53,7 @@ UNCHECKED_FILE = "The screen check was skipped, because this file begins with a 
 
 
 class Pipeline:
-    """`notice`, `prepare`, `confirm_scene`, `notices` and `scene_changed` are for any thread."""
+    """Any thread may use `notice`, `prepare`, `confirm_scene`, `notices` and `scene_changed`."""
 
     def __init__(
         self,
@@ -79,7 +79,7 @@ class Pipeline:
         `live` frames never wait for the networks. `memory` is the folder for what is learned.
         A trial is a file that is played to a simulated lock. `rotation` gives the camera's setting.
         """
-        cv2.setNumThreads(1)  # on pictures this small, more threads only spin
+        cv2.setNumThreads(1)  # on pictures this small, more threads only waste CPU
         self.faces: list[Face] = []
         random = SystemRandom() if seed is None else Random(seed)
         self._failed_file = memory / "challenges.json" if memory else None
@@ -134,8 +134,8 @@ class Pipeline:
         elif faces and all(_is_plainly_a_stranger(visitor) for visitor in visitors):
             self._resting_until = t + _STRANGER_REST_SECONDS
         is_occupied = any(seen.near for seen in observations)
-        events += self._mind_troubles(frame, t, observations, visitors)
-        return events + self._mind_scene(frame, t, is_occupied)
+        events += self._check_troubles(frame, t, observations, visitors)
+        return events + self._check_scene(frame, t, is_occupied)
 
     def finish(self, t: float) -> list[Event]:
         """End every visit, as when the source ends or the camera is lost."""
@@ -148,7 +148,7 @@ class Pipeline:
         self._notices.put(event)
 
     def prepare(self, model: Model, networks: Networks | None) -> Identifier:
-        """All that is slow about a new model, kernels included, so that nobody waits for it."""
+        """Load a new model and run its kernels once, so that no visitor waits for that."""
         identifier = Identifier(model, networks)
         frame = np.random.default_rng(0).integers(0, 256, (120, 160, 3), np.uint8)
         MotionGate().moved(frame)
@@ -171,7 +171,7 @@ class Pipeline:
         self._tracker.min_face = settings.min_face
 
     def confirm_scene(self, cause: Cause = Cause.OWNER) -> None:
-        """The next empty view is the door's own."""
+        """Learn the next empty view as the door's own scene."""
         self._scenes.confirm_next = cause
 
     @property
@@ -232,7 +232,7 @@ class Pipeline:
     def _follow_up(self, visitor: Visitor, seen: Observation, frame: Image, t: float) -> None:
         visit, face = self._policy.visit(visitor.number, t), visitor.sighting.face
         found = visitor.findings if visitor.findings.track == seen.track else Findings()
-        # The lamp changes the scene, so a frame without it is the better one to know it by.
+        # The lamp changes how the scene looks, so an unlit frame is compared if there is one.
         view = (found.unlit.small, found.unlit.head) if found.unlit else (frame, face.placement)
         if visit.answered == (seen.track, t):
             self._lighting.note_answered_challenge()
@@ -264,7 +264,7 @@ class Pipeline:
             visitor.awaits_lamp_result = shot.recording is not None
             visitor.job = self._worker.submit(partial(visitor.evidence.examine, shot))
 
-    def _mind_troubles(
+    def _check_troubles(
         self, frame: Image, t: float, observations: list[Observation], visitors: list[Visitor]
     ) -> list[Event]:
         troubles, settings = self._troubles, self._examination.settings
@@ -283,7 +283,7 @@ class Pipeline:
             troubles.watch_face(frame, near[0].sighting.face, smallest, t)
         return events
 
-    def _mind_scene(self, frame: Image, t: float, is_occupied: bool) -> list[Event]:
+    def _check_scene(self, frame: Image, t: float, is_occupied: bool) -> list[Event]:
         events = []
         while self._chores and self._chores[0].is_done():
             events += self._chores.popleft().result() or []

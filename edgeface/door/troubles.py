@@ -18,7 +18,7 @@ from edgeface.events import Cause, Event, Kind
 from edgeface.kernels.motion import COLUMNS, ROWS, MotionGate
 from edgeface.vision.face import Face
 from edgeface.vision.geometry import Placement, cut
-from edgeface.vision.heads import SPAN, Head, find_head, head_at
+from edgeface.vision.heads import SPAN, FoundHead, find_head, head_at
 from edgeface.vision.lens import is_hazy, is_smeared, shared_marks
 from edgeface.vision.light import DIM, face_level, is_infrared
 from edgeface.vision.quality import Flaw, flaw
@@ -33,26 +33,25 @@ NIGHT_VISION_ADVICE = (
     "Light the porch, or set night_vision = true under [recognition] in the config."
 )
 ALERT_SECONDS = 12 * 3600.0  # between alerts with the same cause
-STUCK_SECONDS = 0.6  # at the door; most visits have opened it by then
+STUCK_SECONDS = 0.6  # at the door without an opening, after which a cause is looked for
 RECOGNISED_STUCK_SECONDS = 2.0  # a face that was recognised is seldom hidden by anything
 
-# Log-odds: of a head where a face is being followed, of one that is new, and of one beyond doubt.
+# The log-odds that count as a head: where a face is followed, where none was before, and anywhere.
 _HEAD, _NEW_HEAD, _SURE_HEAD = 5.0, 7.0, 12.0
+# The log-odds that count as a covered face, a hazy lens and a thickly smeared one.
 _COVERED, _VEILED, _THICK = 2.5, 1.4, 4.0
-_DARK, _IN_THE_DARK = (
-    55,
-    5.0,
-)  # under that grey level a shadow may pass for either, so more is asked
+# Under this grey level a shadow may look like a covering or a haze, so both need these log-odds.
+_DARK, _IN_THE_DARK = 55, 5.0
 _MARKED = 0.25  # a correlation; clean lenses stay under about 0.2
 _PER_MARK = 10.0  # fainter marks add to the log-odds of a veil, by this factor
-_AGREEING, _RECENT = 3, 4  # so many of so many looks must find the same
+_AGREEING, _RECENT = 3, 4  # three of the last four looks must find the same trouble
 _LOOK_SECONDS, _LATER_LOOK_SECONDS, _RAREST_LOOK_SECONDS = 0.15, 0.5, 5.0
 _CLEAR_LOOKS, _CLEAR_LOOK_SECONDS = 2, 1.8  # after this many looks find nothing, the next waits
 _FORGET_SECONDS = 2.0  # after the last look that found anybody
 _SAME_PLACE, _KEPT_STILL = 0.5, 0.02  # face widths that a head moves between looks
 _ANGLES_A_LOOK = 3
 _TURNED_SIZE = 1.3  # a turned face must be this much larger than the smallest, which saves time
-_UPRIGHT_SECONDS = 600.0  # after an opening, a sideways face is a joke and not a turned camera
+_UPRIGHT_SECONDS = 600.0  # after an opening, a sideways face is not blamed on the camera
 
 # Somebody whose face was not found shows as movement, in the motion gate's cells.
 _GATE_SECONDS, _MOVED_SECONDS = 0.2, 4.0
@@ -101,8 +100,8 @@ def look_at(sight: Sight) -> Look:
     return Look()
 
 
-def _is_new(head: Head, sight: Sight) -> bool:
-    """Some things on a porch look a little like a head, but they did so before anybody came."""
+def _is_new(head: FoundHead, sight: Sight) -> bool:
+    """Whether this head was absent from the empty porch, where some things may resemble one."""
     before = head_at(sight.empty, head.placement).confidence
     if head.confidence < before + _HEAD:
         return False
@@ -110,7 +109,7 @@ def _is_new(head: Head, sight: Sight) -> bool:
     return head.confidence >= _NEW_HEAD or (head.veiled >= _THICK and is_smeared(sight.frame))
 
 
-def _trouble_of(head: Head, sight: Sight) -> Trouble | None:
+def _trouble_of(head: FoundHead, sight: Sight) -> Trouble | None:
     is_dark = cut(sight.frame, head.placement.square(SPAN, 12), 12).mean() < _DARK
     covered, veiled = (_IN_THE_DARK, _IN_THE_DARK) if is_dark else (_COVERED, _VEILED)
     marks = _marks(head.placement, sight)
@@ -154,7 +153,7 @@ class Movement:
 
 
 class Troubles:
-    """For the frames' thread, but `notices` is for any. The looks are the worker's jobs."""
+    """Call it on the frames' thread; any thread may read `notices`. Looks run on the worker."""
 
     def __init__(self, worker: Worker, rotation: Callable[[], int]) -> None:
         """`rotation` gives the camera's present setting."""
@@ -254,9 +253,8 @@ class Troubles:
     def _count(self, look: Look) -> None:
         if look.head and self._looks and (before := self._looks[-1].head):
             moved = abs(look.head.centre - before.centre) / before.width
-            if (
-                moved > _SAME_PLACE and look.trouble != Trouble.VEILED
-            ):  # somebody else, or somebody passing by
+            # A head that has moved far is somebody else, or somebody passing by.
+            if moved > _SAME_PLACE and look.trouble != Trouble.VEILED:
                 self._looks.clear()
                 self.found = Look()
             elif moved < _KEPT_STILL and look.is_blurred and look.trouble != Trouble.COVERED:

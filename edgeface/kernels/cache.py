@@ -19,7 +19,7 @@ from numba.core import caching
 SEAL = b"edgeface-crc32:"
 
 
-def _spare_scipy() -> None:
+def _avoid_loading_scipy() -> None:
     """Where it can, Numba loads SciPy's BLAS for `np.convolve`: 15 MB that no kernel uses."""
     if "scipy.linalg" not in sys.modules:
         sys.modules["scipy.linalg"] = None  # type: ignore[assignment]
@@ -29,7 +29,7 @@ def _spare_scipy() -> None:
             del sys.modules["scipy.linalg"]
 
 
-_spare_scipy()
+_avoid_loading_scipy()
 
 
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:

@@ -1,6 +1,6 @@
 """Kernels that describe the edges around each landmark, for the landmark regressor.
 
-Unlike an LBP code, a gradient fades to nothing in a shadow, so the lit half of a face steers.
+Unlike an LBP code, a gradient fades to nothing in a shadow, so the lit half of a face decides.
 """
 
 import numpy as np
@@ -11,7 +11,7 @@ from edgeface.kernels.cache import kernel
 CELLS = 4  # a landmark is described by CELLS x CELLS cells of 8 directions
 PER_LANDMARK = CELLS * CELLS * 8
 _LOG = np.round(np.log1p(np.arange(256) / 6) * 200).astype(np.int16)
-_FLAT = 6.0  # the strength a pixel below which a cell counts as noise
+_FLAT = 6.0  # a cell with a weaker gradient than this, for each pixel, counts as noise
 
 
 @kernel()

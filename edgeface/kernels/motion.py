@@ -1,4 +1,4 @@
-"""The motion gate: an empty, still scene costs a glance at a few thousand pixels."""
+"""The motion gate: finds movement from a few thousand pixels, so a still scene costs little."""
 
 from functools import lru_cache
 

@@ -20,8 +20,8 @@ from edgeface.model.model import (
     Model,
     Preset,
     Projection,
+    SecondStage,
     Templates,
-    Verification,
 )
 from edgeface.networks import onnx_file
 from edgeface.networks.catalogue import Network
@@ -39,7 +39,7 @@ DIGITS = 64
 _BARS = TypeAdapter(tuple[FiniteFloat, FiniteFloat])
 
 
-class _Verification(BaseModel):
+class _SecondStage(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, from_attributes=True)
 
     detector: Network
@@ -61,7 +61,7 @@ class _Header(BaseModel):
     preset: Preset
     cropped: bool
     threshold: float | None
-    verification: _Verification | None = Field(alias="second_opinion")
+    verification: _SecondStage | None = Field(alias="second_opinion")
     conditions: tuple[Condition, ...]
 
 
@@ -110,7 +110,7 @@ def load_for_door(path: Path) -> Model:
 
 
 def decode_for_door(content: bytes, label: str) -> Model:
-    """It refuses a model that may not drive a real lock."""
+    """Like `decode`, but refuses a model that may not drive a real lock."""
     if (model := decode(content, label)).unfit_for_door:
         raise InputError(
             f"{label} may not drive a real lock: {model.unfit_for_door}. "
@@ -183,7 +183,7 @@ def _parse(proto: Any) -> Model:
     conditions = fields.pop("conditions")
     if verification := fields["verification"]:
         templates = Templates.of(array("verifier_templates"), array("verifier_owners"))
-        fields["verification"] = Verification(**dict(verification), templates=templates)
+        fields["verification"] = SecondStage(**dict(verification), templates=templates)
     return Model(
         projection=Projection(array("weights"), array("scales"), array("offsets")),
         templates=Templates(array("templates"), array("owners"), array("blocks"), conditions),

@@ -116,7 +116,7 @@ class Templates:
 
 
 @dataclass(frozen=True, eq=False)
-class Verification:
+class SecondStage:
     """The networks that confirm every opening, and what the verifier knows of the residents."""
 
     detector: Network
@@ -125,7 +125,7 @@ class Verification:
     templates: Templates
 
     threshold: float
-    """The lowest cosine that is accepted on the verifier's word alone."""
+    """The lowest cosine that is accepted when only the verifier recognises the face."""
 
     floor: float
     """The lowest that is accepted when LBP is sure of the same person."""
@@ -156,10 +156,10 @@ class Model:
     threshold: float | None = None
     """The lowest score that is accepted, if one was calibrated on strangers."""
 
-    verification: Verification | None = None
+    verification: SecondStage | None = None
 
     stranger_bars: tuple[float, float] = (0.0, 0.0)
-    """What `--strangers` asked of LBP's threshold and of the verifier's, for any household."""
+    """The lowest thresholds, for LBP and the verifier, that the `--strangers` pictures allow."""
 
     checksum: str = field(default="", init=False)
     """SHA-256 of the file that this model was loaded from; empty for any other model."""
@@ -180,7 +180,7 @@ class Model:
 
     @property
     def networks(self) -> tuple[Network, ...]:
-        """The files that must be at hand wherever the model is used."""
+        """The files that are needed wherever the model is used."""
         if not (verification := self.verification):
             return ()
         return verification.detector, verification.verifier, verification.liveness
@@ -208,7 +208,7 @@ class Model:
         return replace(self, names=(*self.names[:at], new, *self.names[at + 1 :]))
 
     def without(self, name: str) -> Self:
-        """This model less one person's name and templates. The thresholds stay as they are."""
+        """This model without a person's name and templates. The thresholds stay as they are."""
         gone, verification = self.index(name), self.verification
         if len(self.names) == 1:
             raise InputError(f"{name!r} is the only person in the model; train a new one instead")

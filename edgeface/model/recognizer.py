@@ -42,7 +42,7 @@ class Gallery:
         metric: Metric,
         handicaps: Array | float = 0.0,
     ) -> None:
-        """A template's handicap is taken off its every score."""
+        """A template's handicap is subtracted from each of its scores."""
         self._names, self._conditions, self._owners = names, templates.conditions, templates.owners
         cosine = metric == "cosine"
         vectors = unit_rows(templates.vectors) if cosine else templates.vectors
@@ -137,7 +137,8 @@ def _search(
 
 def _chain_kernels() -> Any:
     """A crop's kernels as one: each call from Python costs as much as a small kernel."""
-    # Numba's cache misses an edit to a callee in another file, but it is keyed on a closure.
+    # Numba's cache misses an edit to a callee in another file, so a checksum of those files goes
+    # into the closure, which is part of the cache's key.
     files = (inspect.getfile(kernel.py_func) for kernel in (box_means, crop_features, project))
     callees = zlib.crc32(b"".join(Path(file).read_bytes() for file in files))
 

@@ -1,4 +1,4 @@
-"""The pretrained networks that a model may name. A network is its hash; its name is a hint."""
+"""The pretrained networks that a model may name. The hash identifies one, not the file name."""
 
 import re
 from dataclasses import dataclass

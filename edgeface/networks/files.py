@@ -24,7 +24,7 @@ def sha256(path: Path) -> str:
 
 
 def find(network: Network, folders: list[Path]) -> Path | None:
-    """The first file of that name, which must be the right one; else any with that hash."""
+    """The first file with its name, which must have its hash. Failing that, any with its hash."""
     for folder in folders:
         if os.path.isfile(path := folder / network.file):  # noqa: PTH113 (is_file raises if denied)
             if sha256(path) != network.sha256:

@@ -20,7 +20,7 @@ def to_ncnn(layers: list[Layer], ranges: Mapping[str, Array]) -> tuple[str, byte
 
     A range is how far each channel of that value reaches. ncnn has one scale for all of a layer's
     inputs, so the convolution that makes them is rescaled to bring every channel to a range of 1;
-    the PReLU between the two does not mind.
+    a positive scale passes unchanged through the PReLU between the two.
     """
     makers = {layer.output: layer for layer in layers}
     for name, reach in ranges.items():
@@ -52,7 +52,7 @@ def _write(layer: Layer, reach: Array | None, file: io.BytesIO) -> tuple[str, st
             return "ReLU", ""
         case "halve":  # the largest of each 2 x 2
             return "Pooling", "0=0 1=2 2=2"
-        case "double":  # by the nearest
+        case "double":  # by repeating each pixel
             return "Interp", "0=1 1=2.0 2=2.0"
         case "prelu":
             file.write(_floats(layer.gain))

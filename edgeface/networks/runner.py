@@ -62,11 +62,11 @@ class NcnnRunner:
         self._matrix = ncnn.Mat
         self._input, self._output = layers[0].inputs[0], layers[-1].output
         graph, weights = to_ncnn(layers, ranges)
-        layers.clear()  # before ncnn makes its own copy
+        layers.clear()  # frees the weights before ncnn makes its own copy
         self._net = ncnn.Net()
         options = self._net.opt
-        options.num_threads = 1  # more would spin, and the frames need a core
-        options.use_winograd_convolution = False  # on three colours it is slower
+        options.num_threads = 1  # idle threads would waste CPU, and the frames need a core
+        options.use_winograd_convolution = False  # it is slower on an input of three channels
         # A Pi 5 would compute in 16 bits, and give other scores than the workstation.
         options.use_fp16_storage = options.use_fp16_packed = options.use_fp16_arithmetic = False
         self._net.load_param_mem(graph)

@@ -9,7 +9,7 @@ import numpy as np
 
 from edgeface.common.arrays import Array
 from edgeface.errors import InputError
-from edgeface.model.model import ANY_CONDITION, Model, Templates, Verification
+from edgeface.model.model import ANY_CONDITION, Model, SecondStage, Templates
 from edgeface.model.recognizer import Gallery, unit_rows
 from edgeface.networks.catalogue import MINIFASNET, SFACE, SFACE_FLOAT, YUNET, Network
 from edgeface.recognition import thresholds
@@ -176,7 +176,7 @@ def door_model(
         templates = _stacked([person.deciding for person in people.values()])
         scores = _scores(names, templates, strangers, network)
         verifier_bar = thresholds.raised(0, scores, known=thresholds.is_known(network))
-        verification = Verification(YUNET, network, MINIFASNET, templates, threshold=1, floor=1)
+        verification = SecondStage(YUNET, network, MINIFASNET, templates, threshold=1, floor=1)
     model = Model(
         names,
         DOOR_LBP,

@@ -77,7 +77,7 @@ def _parse(file: Path) -> Condition | None:
 
 
 def _is_grid(conditions: Sequence[Condition], labels: Array) -> bool:
-    """IMG_0042 and ada_1 have the same form, but a grid's labels come back again and again."""
+    """Whether the labels repeat, as real ones do. IMG_0042 and ada_1 only look like labels."""
     views, lights = map(set, zip(*conditions, strict=True))
     if len(views) == 1 and all(light[0].isdigit() for light in lights):
         return False

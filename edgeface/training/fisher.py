@@ -116,7 +116,7 @@ def metric_for(people: int) -> Metric:
 
 
 def _choose_lbp(crops: Sequence[Image], labels: Array) -> LbpParams:
-    """The code image, unless histograms part these people much better: their crops are loose."""
+    """The code image, unless histograms separate these people much better, as on loose crops."""
     trial = []
     for person in range(min(labels.max() + 1, TRIAL_PEOPLE)):
         own = np.random.default_rng(0).permutation(np.flatnonzero(labels == person))
@@ -147,7 +147,7 @@ def _leading(symmetric: Array, count: int) -> tuple[Array, Array]:
 
 
 def _lone_axis(features: Array) -> Array:
-    """With nobody to tell a person from, the axis leads from a blank picture to their mean."""
+    """The axis for a model of one person: from a blank picture to their mean."""
     axis = features.mean(axis=0, keepdims=True) - features.mean()
     return axis / (np.linalg.norm(axis) or 1)
 

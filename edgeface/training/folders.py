@@ -1,4 +1,4 @@
-"""PHOTOS/<person>/ to names and files."""
+"""Reads the people's names, and lists their files, from PHOTOS/<person>/."""
 
 import unicodedata
 from pathlib import Path
@@ -13,7 +13,7 @@ MAX_FILES_EACH = 5000
 
 
 def find_people(photos: Path) -> dict[str, list[Path]]:
-    """Each person's name and their files, both in order. What is not a picture gets a verdict."""
+    """Each person's name and their files, sorted. Other files than pictures are listed too."""
     layout = f"give each person a folder, such as {photos / 'Ada' / 'photo.jpg'}"
     entries = list_entries(photos)
     folders = [path for path in entries if path.is_dir()]

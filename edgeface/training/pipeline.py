@@ -89,7 +89,7 @@ def train(
     sheet, templates = None, {}
     if cropped:
         read: Reader = read_cropped
-        residents, samples = _take_on_trust(people, progress)
+        residents, samples = _read_cropped_faces(people, progress)
     else:
         read = reader = FaceReader(Cascade())
         if for_door and not lbp_only:
@@ -145,7 +145,7 @@ def _enrol_all(
     enrolments, means = [], dict[str, Array]()
     if reader.warning:
         warnings.append(reader.warning)
-    for name, own in _shares(people, progress):
+    for name, own in _with_progress(people, progress):
         try:
             enrolments.append(enrol(name, people[name], reader, progress=own))
         except EnrolmentError as error:
@@ -159,12 +159,12 @@ def _enrol_all(
     return enrolments
 
 
-def _take_on_trust(
+def _read_cropped_faces(
     people: dict[str, list[Path]], progress: Progress
 ) -> tuple[list[PersonSummary], list[list[Sample]]]:
-    """Faces that came cropped are not curated."""
+    """Cropped faces are all used, with no check that they show one person."""
     residents, samples = [], []
-    for name, own in _shares(people, progress):
+    for name, own in _with_progress(people, progress):
         found, skipped = read_files(people[name], read_cropped, own)
         if len(found) < MIN_FACES:
             raise EnrolmentError(too_few(name, len(found), MIN_FACES), list(skipped.values()))
@@ -173,7 +173,9 @@ def _take_on_trust(
     return residents, samples
 
 
-def _shares(people: dict[str, list[Path]], progress: Progress) -> Iterator[tuple[str, Progress]]:
+def _with_progress(
+    people: dict[str, list[Path]], progress: Progress
+) -> Iterator[tuple[str, Progress]]:
     """Each name, with a progress that moves one bar for everybody."""
     before, total = 0, sum(map(len, people.values()))
     for name, files in people.items():
@@ -182,7 +184,7 @@ def _shares(people: dict[str, list[Path]], progress: Progress) -> Iterator[tuple
 
 
 def _check_output(output: Path) -> None:
-    """Before the slow part, and so that a slip of the hand cannot overwrite a photo."""
+    """Fail before the slow work begins, and never overwrite a file that is not a model."""
     if output.is_dir() or not output.parent.is_dir() or not os.access(output.parent, os.W_OK):
         raise InputError(f"cannot write the model to {output}; name a file in a writable folder")
     if output.suffix.lower() != ".onnx" and output.exists() and output.stat().st_size:

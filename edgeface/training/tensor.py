@@ -26,7 +26,7 @@ COMPLETION_ROUNDS = 5
 
 TURN = 0.04  # how far a simulated turn moves the nose, in face widths: about 10 degrees
 CONDITION_AXES = 8
-CONDITION_WEIGHT = 0.3  # enough to tell a person's own templates apart, and little beside identity
+CONDITION_WEIGHT = 0.3  # enough to tell a person's templates apart, yet small beside identity
 
 
 def train_tensor(
@@ -161,7 +161,7 @@ def _complete(
 
 
 def _identity_axes(lbp: Lbp, faces: Sequence[Image], labels: Array) -> Array:
-    """Axes that part the people, and see neither a small turn nor which cheek is which."""
+    """Axes that separate the people, and ignore small turns and mirroring."""
     samples = []
     for turn in (0, -TURN, TURN):
         turned = _turned(faces, turn)

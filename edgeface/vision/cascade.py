@@ -1,4 +1,4 @@
-"""Proposes where faces may be, with OpenCV's bundled cascades. The landmarks have the say."""
+"""Proposes where faces may be, with OpenCV's bundled cascades. The landmarks confirm them."""
 
 import cmath
 import math
@@ -49,7 +49,7 @@ class Cascade:
 
     def __init__(self) -> None:
         self._queues: dict[str, deque[tuple[float, _View]]] = defaultdict(deque)
-        # Its own, as a classifier cannot serve two threads.
+        # Each detector loads its own classifiers, as threads cannot share one.
         self._classifiers = {name: _load(name) for name in {view.cascade for view in _AWKWARD}}
         self._turns = cycle(["near", "far", "awkward", "near", "far"])
 

@@ -32,7 +32,7 @@ def mismatch(first: Array, second: Array) -> float:
 
 
 class Comparison:
-    """`second` is brought onto `first` as a flat picture would be; the flow is what is left."""
+    """Aligns `second` with `first` as if the face were flat. The flow is the remaining movement."""
 
     def __init__(self, first: Face, second: Face) -> None:
         self._camera = first.camera
@@ -93,7 +93,7 @@ def _as_first(face: Face) -> tuple[Array, Array, Image, Array]:
 
 
 def _optical_flow() -> cv2.DISOpticalFlow:
-    """A new one each time: it cannot serve two threads, and a reload warms up on a second."""
+    """A new one each time, as threads cannot share one and a reload runs on its own thread."""
     flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     flow.setFinestScale(0)
     flow.setPatchStride(4)

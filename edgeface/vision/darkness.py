@@ -9,8 +9,8 @@ _CELLS = 16, 12
 _SAMPLES = 10  # along a cell's side; their mean has a tenth of the sensor's noise
 _LEAST_CHANGE = 0.5  # grey levels
 _OVER_NOISE = 5.0  # times the median cell's change while nothing moves
-_SOMEONE = 0.05  # of the cells
-_FORGETTING = 0.1  # of the way to each new frame
+_SOMEONE = 0.05  # the share of the cells that must change
+_FORGETTING = 0.1  # how far the remembered background moves towards each new frame
 
 
 class DarkMotion:
@@ -19,7 +19,7 @@ class DarkMotion:
         self._has_moved, self._noise = False, np.inf
 
     def reset(self) -> None:
-        """The light has changed, so the next frame is no movement."""
+        """The light has changed, so the next frame must not count as movement."""
         self._background, self._has_moved = None, False
 
     def sees_someone(self, frame: Image) -> bool:
@@ -30,7 +30,7 @@ class DarkMotion:
         if self._background is None:
             self._background = cells
             return False
-        # Less what the automatic exposure did to the whole picture.
+        # Discount what the automatic exposure did to the whole picture.
         change = cells - self._background * np.median((cells + 1) / (self._background + 1))
         change = np.abs(change - np.median(change))
         usual = float(np.median(change))

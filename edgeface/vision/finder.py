@@ -21,19 +21,19 @@ class Detector(Protocol):
     """The landmark confidence at which one of its proposals becomes a face."""
 
     steps: int
-    """In how many it tries each kind of view."""
+    """How many calls of `step` it takes to try each kind of view."""
 
     settling_steps: int
-    """After how many it has found all that a still scene holds."""
+    """How many calls of `step` it takes to find every face in a still scene."""
 
     def step(self, frame: Image, smallest: float) -> list[Placement]:
-        """Proposals from a frame's share of the work, for faces `smallest` pixels wide or more."""
+        """Do one frame's part of the search for faces that are `smallest` pixels wide or more."""
 
     def between(self, frame: Image, smallest: float, largest: float) -> list[Placement]:
         """Proposals for all the upright faces of those widths at once, however long it takes."""
 
     def sweep(self, picture: Image, smallest: float) -> Iterator[Iterable[Placement]]:
-        """Ever more searching rounds of proposals, each with its largest faces first."""
+        """Rounds of proposals, each more thorough than the last, with the largest faces first."""
 
 
 def confirm(
@@ -52,7 +52,7 @@ def confirm(
 
 
 def find_faces(picture: Image, detector: Detector | None = None) -> list[Face]:
-    """The faces in a still picture, largest first, less any under half the size of that one."""
+    """The faces in a still picture, largest first, except any under half the largest's size."""
     detector = detector or Cascade()
     for proposals in _rounds(picture, detector, _SMALLEST_IN_PICTURE):
         if faces := confirm(picture, proposals, detector.found):
@@ -61,7 +61,7 @@ def find_faces(picture: Image, detector: Detector | None = None) -> list[Face]:
 
 
 def find_everyone(picture: Image, detector: Detector) -> list[Face]:
-    """Every face, largest first: whoever holds the phone is nearer than the picture's subject."""
+    """Every face, largest first. In a selfie, the person who matters may have a small one."""
     faces: list[Face] = []
     for proposals in _rounds(picture, detector, 0):
         untried = (each for each in proposals if not any(face.covers(each) for face in faces))
@@ -72,7 +72,7 @@ def find_everyone(picture: Image, detector: Detector) -> list[Face]:
 
 
 def _largest_first(faces: list[Face]) -> list[Face]:
-    """Less any that overlaps a far surer one: it is that head's hair, or its ear."""
+    """Also drops any that overlaps a far more certain face, as it is that head's hair or ear."""
 
     def is_part_of(face: Face, other: Face) -> bool:
         overlaps = abs(face.placement.centre - other.placement.centre) < other.placement.width

@@ -18,13 +18,13 @@ _SCENE_PIXELS = (32, 32)
 _REFINEMENT = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 1e-4)
 
 # Correlations, chosen on the door sets and on nine kinds of copy of their pictures.
-_SAME_PIXELS = 0.99  # of heads, once aligned: nearly all copies reach it
-_SAME_HEAD = 0.975  # the other copies do, and photos that were taken apart do not
+_SAME_PIXELS = 0.99  # between aligned heads; nearly all copies reach it
+_SAME_HEAD = 0.975  # the remaining copies reach this, and photos taken at different times do not
 _UNMOVED = 0.99  # without aligning; even someone who keeps still moves more between frames
-_FROZEN = 0.997  # the same within a clip, where no frame was saved again by itself
+_FROZEN = 0.997  # used instead within one clip, whose frames are compressed alike
 _SAME_FRAMING = 0.97  # of whole pictures; a cropped, turned or mirrored copy is below it
-_SAME_POSE = 0.8  # of heads, in one framing that is also...
-_SAME_MOMENT = 0.99  # ...this alike
+_SAME_MOMENT = 0.99  # between whole pictures that were taken moments apart
+_SAME_POSE = 0.8  # between the heads in two such pictures
 
 
 class Kinship(IntEnum):

@@ -45,7 +45,7 @@ def fit_placement(shape: Array, points: Array) -> Placement:
 
 @kernel()
 def _similarity(shape: Array, points: Array) -> tuple[complex, complex]:
-    """In loops, as array expressions take 10 MB more to compile."""
+    """Written as loops, as array expressions take 10 MB more to compile."""
     origin = centre = product = 0j
     for i in range(len(shape)):
         origin, centre = origin + shape[i] / len(shape), centre + points[i] / len(shape)
@@ -63,7 +63,7 @@ def to_grey(picture: Image) -> Image:
 
 
 def shrunk(picture: Image, factor: float) -> Image:
-    """Quickly smaller, at a cost that does not depend on the picture's size."""
+    """`factor` times smaller, at a cost that does not depend on the picture's size."""
     height, width = (max(1, round(side / factor)) for side in picture.shape[:2])
     if factor < 3:
         return cv2.resize(picture, (width, height))

@@ -24,7 +24,7 @@ _SIZE_TOLERANCE = 1.2  # it was fitted on faces that are this much smaller or la
 _LOG = np.log(np.arange(256, dtype=np.float32) + 10)
 
 
-class Head(NamedTuple):
+class FoundHead(NamedTuple):
     """The scores are log-odds."""
 
     placement: Placement
@@ -33,7 +33,7 @@ class Head(NamedTuple):
     veiled: float
 
 
-def find_head(picture: Image, smallest: float) -> Head | None:
+def find_head(picture: Image, smallest: float) -> FoundHead | None:
     """The likeliest head with a face `smallest` pixels wide or more, however unlikely it is."""
     shrink = smallest * _SIZE_TOLERANCE / _FACE_PIXELS
     grey, candidates = to_grey(shrunk(picture, shrink)), []
@@ -49,7 +49,7 @@ def find_head(picture: Image, smallest: float) -> Head | None:
     return max(heads, key=lambda head: head.confidence, default=None)
 
 
-def head_at(picture: Image, placement: Placement) -> Head:
+def head_at(picture: Image, placement: Placement) -> FoundHead:
     large = to_grey(cut(picture, placement.square(SPAN, 4 * WINDOW), 4 * WINDOW))
     window = cv2.resize(large, (WINDOW, WINDOW), interpolation=cv2.INTER_AREA)
     return _head(placement, _run(window)[0, 0])
@@ -63,11 +63,13 @@ def network_input(grey: Image) -> Array:
     return np.dstack([detail / (contrast + 0.02), grey / np.float32(64) - 2])
 
 
-def _head(window: Placement, outputs: Array) -> Head:
+def _head(window: Placement, outputs: Array) -> FoundHead:
     confidence, covered, veiled = outputs[:3].tolist()
     across, down, log_size = (PLACE_UNIT * outputs[3:]).clip(-0.3, 0.3).tolist()
     centre = window.centre + window.scale * complex(across, down)
-    return Head(Placement(window.scale * np.exp(log_size), centre), confidence, covered, veiled)
+    return FoundHead(
+        Placement(window.scale * np.exp(log_size), centre), confidence, covered, veiled
+    )
 
 
 def _run(grey: Image) -> Array:

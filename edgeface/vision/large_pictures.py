@@ -16,7 +16,7 @@ def is_large(picture: Pillow.Image) -> bool:
 
 
 def fits_a_door(picture: Pillow.Image, stored: tuple[int, int]) -> bool:
-    """From the header of a picture that may be drafted to less than its `stored` size."""
+    """Judged from its header. A JPEG may be set to decode at less than its `stored` size."""
     pixels = picture.width * picture.height
     needed = 8 * pixels  # the decoder's pixels, and Pillow's
     if picture.format in ("JPEG", "MPO") and picture.info.get("progressive"):

@@ -1,4 +1,4 @@
-"""Signs of dirt on the lens that need no learning: fixed marks, no black, no edges."""
+"""Signs of dirt on the lens that need no network: marks that stay put, haze and blur."""
 
 import cv2
 import numpy as np

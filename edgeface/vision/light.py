@@ -11,7 +11,7 @@ from edgeface.vision.geometry import cut
 
 DIM = 40.0  # a face's mean grey level, under which a sensor's noise rivals its detail
 _SAMPLES = 8  # along a frame's shorter side
-_ONE_HUE = 3.1  # grey levels by which red and blue stray from what green predicts
+_ONE_HUE = 3.1  # in such a picture, green predicts red and blue to within these grey levels
 _UNLIT = 0.4  # of the last lit frame's level
 _MOST_UNLIT, _LONGEST_UNLIT_SECONDS = 3, 0.6  # in a row; after that the light has gone out
 
@@ -23,7 +23,7 @@ def face_level(face: Face) -> float:
 
 
 def has_one_hue(frame: Image, face: Face) -> bool:
-    """As under an infrared lamp: grey with the camera's night mode, and pink without."""
+    """Whether the head has one hue, as in infrared: grey in night mode, and otherwise pink."""
     return _is_monochrome(cut(frame, face.placement.square(2, 96), 96))
 
 
@@ -41,7 +41,7 @@ def _is_monochrome(picture: Image) -> bool:
 
 
 class PulseFilter:
-    """Some infrared cameras light only every other frame."""
+    """Spots the dark frames of infrared cameras that light only every other frame."""
 
     def __init__(self) -> None:
         self._level, self._lit_at, self._unlit = 0.0, -math.inf, 0

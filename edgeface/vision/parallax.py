@@ -1,4 +1,4 @@
-"""Is the face solid? When a head turns, the nose slides over it as no sheet of paper allows."""
+"""Is the face solid? When a real head turns, the nose moves across the face. On paper it cannot."""
 
 import numpy as np
 

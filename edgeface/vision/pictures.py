@@ -23,7 +23,7 @@ PICTURE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".heic", ".heif", ".hif", ".avif"}
     | {".pgm", ".ppm", ".pnm", ".bmp", ".gif", ".tif", ".tiff"}
 )
-# Some of these hold a TIFF picture that can be read. The rest are named, with the remedy.
+# Some of these hold a TIFF picture that can be read. The rest get an error that says what to do.
 EXOTIC_SUFFIXES = frozenset(
     {".jxl", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2"}
 )
@@ -46,7 +46,7 @@ _ONE_THREAD = [cv2.CAP_PROP_N_THREADS, 1]  # each thread of a decoder holds fram
 
 pillow_heif.register_heif_opener()
 Pillow.MAX_IMAGE_PIXELS = MAX_PIXELS
-# A bad file gets one message from us; the decoders' own remarks would only bury it.
+# A bad file gets one message from us, so the decoders' own warnings are hidden.
 warnings.filterwarnings("ignore", module=r"PIL\.")
 silence_video_logs()
 
@@ -147,7 +147,7 @@ def _open(path: Path) -> BinaryIO:
 
 @contextmanager
 def _picture(path: Path) -> Iterator[tuple[Pillow.Image, BinaryIO]]:
-    """With only its header read. Whatever goes wrong with it becomes an InputError."""
+    """Opens it and reads only its header. Any error in using it becomes an InputError."""
     with _open(path) as file:
         try:
             picture = Pillow.open(file, formats=DECODERS)

@@ -43,7 +43,7 @@ def _around(frame: Image, face: Face, face_widths: float) -> Image:
 
 
 def shrink(picture: Image, side: int = LONGEST_SIDE) -> Image:
-    """A copy, no larger than it needs to be."""
+    """A copy whose longer side is at most `side`."""
     scale = side / max(picture.shape)
     if scale >= 1:
         return picture.copy()

@@ -15,15 +15,15 @@ from edgeface.vision.face import Face, once_per_face
 _SPAN, _SIZE = 0.8, 56  # the eyes, nose and mouth: in face widths, and the pixels they are cut to
 _FINE, _COARSE = 0.016, 0.032  # face widths: the two scales at which curvature is compared
 
-# The least fine curvature for each unit of coarse. Strangers begin to score as residents at about
-# 1.7; no resident of the door sets is under 2.17, 1.87 and 2.11.
+# The lowest allowed ratios of fine curvature to coarse. Strangers begin to score as residents at
+# about 1.7. The lowest among the door sets' residents are 2.17 overall, 1.87 across and 2.11 down.
 _LEAST_OVERALL = 2.0
 _LEAST_ACROSS, _LEAST_DOWN = 1.75, 1.95  # a shaken camera blurs only one way
 _BLOCKY = 0.7  # real faces stay under 0.55; enlarged without smoothing they are near 1
 _FEWEST_BLOCKS = 24  # across the span; at 13, SFace gives strangers 0.9
 _SMALL_PIXELS = 60  # a narrower face that lacks detail needs to come closer, not to keep still
 
-_LOG = np.log(np.arange(256, dtype=np.float32) + 12)  # a shadowed half counts as the lit one does
+_LOG = np.log(np.arange(256, dtype=np.float32) + 12)  # evens out a face that is half in shadow
 
 
 class Flaw(StrEnum):
@@ -42,7 +42,7 @@ def flaw(face: Face) -> Flaw | None:
 
 @once_per_face
 def sharpness(face: Face) -> float:
-    """1 is the least that will do; a face in focus has 1.2 to 1.8."""
+    """Under 1 is too blurred; a face in focus has 1.2 to 1.8."""
     placement = face.placement
     middle = placement._replace(centre=placement.centre + 0.05j * placement.scale)
     patch = cv2.LUT(face.closeup.cut(middle.square(_SPAN, _SIZE), _SIZE), _LOG)

@@ -31,7 +31,7 @@ def find_turn(picture: Image, smallest: float = 0, angles: Sequence[int] = ANGLE
 def checked_upright(
     frames: Iterable[tuple[float, Image | None]], rotation: int
 ) -> Iterator[tuple[float, Image | None]]:
-    """The same frames. Until an upright face shows, two turned ones in a row raise an error."""
+    """Passes frames on. Until it finds an upright face, two turned ones in a row raise an error."""
     due, was_turned = -math.inf, False
     for t, frame in frames:
         if frame is not None and t >= due:

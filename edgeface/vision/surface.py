@@ -1,4 +1,4 @@
-"""The average head in three dimensions, which undoes most of a face's turn."""
+"""The average head in three dimensions, with which a turned face is shown from the front."""
 
 from functools import cache
 from typing import NamedTuple

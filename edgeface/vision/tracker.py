@@ -16,12 +16,12 @@ MAX_FACES = 4
 KEPT = 3.0  # the confidence below which a face is lost
 MAX_GAP_SECONDS = 0.75  # after a longer gap, it may be another face in the same place
 _JUMP = 0.12  # face widths; a face that moved further is fitted again
-# Between searches: just after something began to move, later on, and with someone at the door.
+# The pauses between searches: when movement begins, while it goes on, and while a face is followed.
 _EAGER_SECONDS, _STEADY_SECONDS, _FOLLOWING_SECONDS = 0.06, 0.12, 1.5
 _EAGER_FOR_SECONDS = 1.0
 _STILL_SECONDS = 2.0  # without movement; what moves after that is a new arrival
 _STEP_SECONDS = 0.1  # a slower camera's frame gets a step for each of these
-# Someone may be waiting too far away. That search is dear, so it grows rarer while it finds nobody.
+# Someone may be waiting too far away. That search is slow, so it runs ever more rarely.
 _FAR = 0.4  # of the size of a face at the door
 _WAITING_CELLS = 100  # of the gate's 432; someone who waits there moves fewer
 _FIRST_FAR_SECONDS, _RAREST_FAR_SECONDS = 0.6, 5.0
@@ -65,7 +65,7 @@ class Tracker:
         return self._faces
 
     def pass_over(self, t: float) -> None:
-        """The lamp was off for this frame. That breaks no track."""
+        """Skip a frame in which the lamp was off, without losing any face."""
         self._last_frame = t
 
     def _wake(self, t: float, is_first_frame: bool) -> None:

@@ -20,7 +20,7 @@ import numpy as np
 import pytest
 
 from edgeface.model import artifact
-from edgeface.model.model import Templates, Verification
+from edgeface.model.model import SecondStage, Templates
 from edgeface.networks.catalogue import MINIFASNET, SFACE, Network
 from rig.door import BUTTON, HOLD, LAMP, PATIENCE, wait_until
 from rig.scripted import write_model
@@ -160,7 +160,7 @@ def test_a_detector_that_opencv_cannot_run_is_a_rejected_model_and_no_crash(door
     detector = Network("bad.onnx", hashlib.sha256(b"no network").hexdigest())
     model = artifact.load(door.model)
     templates = Templates.of(np.eye(2, 128), [0, 1])
-    verification = Verification(detector, SFACE, MINIFASNET, templates, 0.65, 0.5)
+    verification = SecondStage(detector, SFACE, MINIFASNET, templates, 0.65, 0.5)
     artifact.save(replace(model, verification=verification), door.model)
     door.environment["EDGEFACE_MODELS"] = str(verifier.parent)
     door.start()
@@ -195,7 +195,7 @@ def test_a_lost_camera_is_reported_and_reopened(door, systemd, fault, cause):
 
 
 def test_a_driver_that_ignores_its_deadline_ends_the_daemon(door):
-    door.environment["RIG_WEDGED_SECONDS"] = "1"
+    door.environment["RIG_DRIVER_HUNG_SECONDS"] = "1"
     unlock(door)
     door.show("wedged")
     assert "hung" in door.expect("fault")["reason"]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from edgeface.model.model import Templates, Verification
+from edgeface.model.model import SecondStage, Templates
 from edgeface.model.recognizer import unit_rows
 from edgeface.networks.catalogue import MINIFASNET, SFACE, YUNET
 from edgeface.recognition.identity import Identifier, Probe, Verdict
@@ -16,7 +16,7 @@ AXES = np.eye(128, dtype=np.float32)
 def axes_identifier(household):
     owners = np.array([household.names.index(name) for name in ("s5", "s18", "s28", "s30", "s35")])
     templates = Templates.of(AXES[:5], owners)
-    verification = Verification(YUNET, SFACE, MINIFASNET, templates, THRESHOLD, FLOOR)
+    verification = SecondStage(YUNET, SFACE, MINIFASNET, templates, THRESHOLD, FLOOR)
     return Identifier(replace(household, verification=verification), None)
 
 

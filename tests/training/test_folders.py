@@ -51,7 +51,7 @@ def test_photos_must_be_a_folder(tmp_path):
 
 def test_a_person_on_an_unplugged_drive_is_not_dropped_in_silence(tmp_path):
     (make(tmp_path, "Ada/a.jpg") / "Bob").symlink_to(tmp_path / "drive" / "Bob")
-    with pytest.raises(InputError, match="link to nothing"):
+    with pytest.raises(InputError, match="broken link"):
         find_people(tmp_path)
 
 

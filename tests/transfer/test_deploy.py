@@ -16,7 +16,7 @@ from edgeface.control.jobs import Job
 from edgeface.control.server import ControlServer
 from edgeface.errors import EdgefaceError, InputError
 from edgeface.model import artifact
-from edgeface.model.model import Verification
+from edgeface.model.model import SecondStage
 from edgeface.networks.catalogue import Network
 from edgeface.networks.files import locate
 from edgeface.people.owner import Owner
@@ -43,7 +43,7 @@ def saved(folder, name, networks=None, **changes):
             content = role.encode() + networks
             (folder / "networks" / f"{role}.onnx").write_bytes(content)
             named.append(Network(f"{role}.onnx", sha256(content)))
-        verification = Verification(*named, model.templates, threshold=0.5, floor=0.4)
+        verification = SecondStage(*named, model.templates, threshold=0.5, floor=0.4)
         model = replace(model, verification=verification)
     artifact.save(model, path)
     return path
