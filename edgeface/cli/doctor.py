@@ -27,7 +27,7 @@ def doctor(
     from edgeface.config.settings import load_config
     from edgeface.provision.aiming import aiming_picture
     from edgeface.provision.checks import Checkup
-    from edgeface.provision.findings import Verdict
+    from edgeface.provision.findings import Grade
 
     loaded, has_failed = load_config(config), False
     # Open the picture's file first. The checks run as the service's user, who may not be allowed to
@@ -35,9 +35,9 @@ def doctor(
     with _open_for_caller(picture) as file:
         loaded.paths.act_as_owner()
         checkup = Checkup(loaded, context.ensure_object(Drivers))
-        for name, verdict, what, remedy in checkup.findings():
-            print(printable(f"{verdict:<6}{name:<9}{what} {remedy}".rstrip()), flush=True)
-            has_failed |= verdict == Verdict.FAIL
+        for name, grade, what, remedy in checkup.findings():
+            print(printable(f"{grade:<6}{name:<9}{what} {remedy}".rstrip()), flush=True)
+            has_failed |= grade == Grade.FAIL
         min_face = loaded.settings.recognition.min_face
         jpeg, advice = aiming_picture(checkup.picture, min_face, checkup.faces)
         file.write(jpeg)

@@ -8,7 +8,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from edgeface.control.channel import Channel, HungUpError, Message, unpack
-from edgeface.control.jobs import CancelledError, Step
+from edgeface.control.jobs import CancelledError, JobStep
 from edgeface.control.status import FaceBox, Picture, Status
 from edgeface.control.unlocking import LockAnswer, UnlockRequest
 from edgeface.errors import EdgefaceError
@@ -80,7 +80,7 @@ class DaemonClient:
             time.sleep(max(0, began + RULES_VALID_SECONDS - time.monotonic()))
 
     def run_job(
-        self, request: Message, on_step: Callable[[Step], None], cancel: Callable[[], None]
+        self, request: Message, on_step: Callable[[JobStep], None], cancel: Callable[[], None]
     ) -> Message:
         """If `on_step` raises, the job is cancelled. If that comes too late, its result stands."""
         result, interruption = {}, None
@@ -90,7 +90,7 @@ class DaemonClient:
                     result = unpack(content)
                 elif not interruption:
                     try:
-                        on_step(Step(*said["step"]))
+                        on_step(JobStep(*said["step"]))
                     except Exception as error:
                         interruption = error
                         cancel()

@@ -35,7 +35,7 @@ class NoSuchJobError(InputError):
         super().__init__("No such job is running. If it has ended, the log says what it did.")
 
 
-class Step(NamedTuple):
+class JobStep(NamedTuple):
     text: str
     done: int = 0
     total: int = 0
@@ -47,7 +47,7 @@ class JobStatus:
     kind: str
     person: str | None
     by: str
-    step: Step
+    step: JobStep
     ending: Ending | None = None
 
 
@@ -58,14 +58,14 @@ class Job:
         self,
         cancel_file: Path | None = None,
         note: Callable[[object], None] = lambda line: None,
-        on_step: Callable[[Step], None] = lambda step: None,
+        on_step: Callable[[JobStep], None] = lambda step: None,
     ) -> None:
         self._cancel_file, self._note, self._on_step = cancel_file, note, on_step
-        self._last, self._is_saving = Step(""), False
+        self._last, self._is_saving = JobStep(""), False
 
     def step(self, text: str, done: int = 0, total: int = 0) -> None:
         """Say where the work is. Raises if it has been cancelled, or its caller has gone."""
-        if (step := Step(text, done, total)) != self._last:
+        if (step := JobStep(text, done, total)) != self._last:
             self._last = step
             self._note({"step": step})
         if not self._is_saving:
@@ -90,7 +90,7 @@ def running(
     kind: str,
     person: str | None,
     by: str,
-    on_step: Callable[[Step], None] = lambda step: None,
+    on_step: Callable[[JobStep], None] = lambda step: None,
 ) -> Iterator[Job]:
     path, cancel_file = state / f"{PREFIX}{job_id}", state / f"{CANCEL_PREFIX}{job_id}"
     with ExitStack() as held:
@@ -108,7 +108,7 @@ def running(
                 if descriptor is not None:
                     os.write(descriptor, json.dumps(line).encode() + b"\n")
 
-        note({"id": job_id, "kind": kind, "person": person, "by": by, "step": Step("Starting")})
+        note({"id": job_id, "kind": kind, "person": person, "by": by, "step": JobStep("Starting")})
         try:
             yield Job(cancel_file, note, on_step)
         except BaseException as error:
@@ -167,4 +167,4 @@ def _read(file: IO[bytes]) -> JobStatus | None:
     for line in [lines[0], *lines[-2:]]:
         with suppress(ValueError):  # cut short by a full disk
             facts |= json.loads(line)
-    return JobStatus(**facts | {"step": Step(*facts["step"])})  # type: ignore[arg-type]
+    return JobStatus(**facts | {"step": JobStep(*facts["step"])})  # type: ignore[arg-type]

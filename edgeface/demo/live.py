@@ -31,7 +31,7 @@ from edgeface.rules.schedule import Schedule
 from edgeface.service.serve import serve
 from edgeface.training.pipeline import train
 from edgeface.web.first_steps import FirstSteps
-from edgeface.web.jobs import Job
+from edgeface.web.jobs import SiteJob
 from edgeface.web.phones import Phones
 from edgeface.web.server import listen
 from edgeface.web.site import Site
@@ -133,7 +133,7 @@ class _LoopingCamera:
 
     def __init__(self, site: Site) -> None:
         self._site, self._frames = site, _story()
-        self._job: Job | None = None
+        self._job: SiteJob | None = None
         self._subjects = {name: name for name in story.RESIDENTS}
         self._newcomers = cycle(NEWCOMERS)
         self._grain = np.empty((stage.HEIGHT, stage.WIDTH, 3), np.int16)
@@ -161,7 +161,7 @@ class _LoopingCamera:
         pictures = [orl_face(self._subjects[name], number) for number in range(1, 11)]
         return chain(stage.visit(pictures * 20, SECONDS_A_PICTURE), _story())
 
-    def _coming_back(self, job: Job) -> Iterator[Image]:
+    def _coming_back(self, job: SiteJob) -> Iterator[Image]:
         if not job.outcome or job.outcome.problem:
             return
         subject = self._subjects.setdefault(job.person or "", PHOTO_GUEST)

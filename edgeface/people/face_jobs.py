@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from edgeface.audit.store import record_change
 from edgeface.common.heap import return_memory
 from edgeface.control.channel import Message
-from edgeface.control.jobs import Job, Step, running
+from edgeface.control.jobs import Job, JobStep, running
 from edgeface.enrolment.camera import EnrolmentCamera
 from edgeface.enrolment.enroller import Enroller, remove_photo
 from edgeface.errors import EdgefaceError
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 
 def perform(
-    request: Message, config: Config, camera: EnrolmentCamera, on_step: Callable[[Step], None]
+    request: Message, config: Config, camera: EnrolmentCamera, on_step: Callable[[JobStep], None]
 ) -> Message:
     """Do the job. The reply's `lines` are what to tell the owner."""
     paths, kind = config.file.paths(), request["kind"]

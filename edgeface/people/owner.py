@@ -25,7 +25,7 @@ from edgeface.config.checked import CheckedConfig
 from edgeface.control import jobs
 from edgeface.control.channel import Message
 from edgeface.control.client import DaemonClient, NotRunningError
-from edgeface.control.jobs import Job, JobStatus, Step
+from edgeface.control.jobs import Job, JobStatus, JobStep
 from edgeface.control.status import Status
 from edgeface.enrolment.outcome import Enrolled, PhotoVerdict, RefusedFacesError
 from edgeface.errors import EdgefaceError
@@ -415,7 +415,7 @@ class Owner:
     def _run(self, kind: str, name: str, progress: Progress, request: Message) -> Message:
         """Run one of `face_jobs`: in the daemon if there is one, and otherwise in this process."""
 
-        def on_step(step: Step) -> None:
+        def on_step(step: JobStep) -> None:
             progress(*step)
 
         source, open_feed = request.pop("source", None), request.pop("open_feed", None)

@@ -25,7 +25,7 @@ from edgeface.networks.files import find, search_folders
 from edgeface.notify.sending import describe_failures, send_test
 from edgeface.notify.services import all_services
 from edgeface.provision import boot, machine
-from edgeface.provision.findings import Finding, NotOkError, Verdict, run_check, skipped
+from edgeface.provision.findings import Finding, Grade, NotOkError, run_check, skipped
 from edgeface.service.serve import choose_sources
 
 if TYPE_CHECKING:
@@ -109,7 +109,7 @@ class Checkup:
             raise NotOkError(
                 "The config has changed since the service started.",
                 "Run `sudo systemctl restart edgeface`.",
-                Verdict.WARN,
+                Grade.WARN,
             )
         return "running"
 
@@ -133,7 +133,7 @@ class Checkup:
 
             advice = picture_advice(self.picture, self._settings)
         if advice:
-            raise NotOkError(advice, verdict=Verdict.WARN)
+            raise NotOkError(advice, grade=Grade.WARN)
         return "the door can tell a visitor from a screen without asking them to turn"
 
     def _check_lamp(self) -> str:
@@ -145,7 +145,7 @@ class Checkup:
                 trouble,
                 "In daylight, or with nothing near to light, that is to be expected: try again "
                 "with someone standing still at the door. If it did not flash, check its wires.",
-                Verdict.WARN,
+                Grade.WARN,
             )
         return f"GPIO {self._settings.lamp.pin}; the camera saw it flash"
 
@@ -199,13 +199,13 @@ class Checkup:
             raise NotOkError(
                 "The lock reports no state, so a jam or a lost command goes unnoticed.",
                 "Set lock.state_topic: see docs/reference/smart-locks.md.",
-                Verdict.WARN,
+                Grade.WARN,
             )
         if daemon and not daemon.simulated and not daemon.lock_has_reported:
             raise NotOkError(
                 "The lock has not reported its state since the service started.",
                 "Turn it by hand; if this stays, check its topics, or the blueprint.",
-                Verdict.WARN,
+                Grade.WARN,
             )
         return f"{lock.topic or 'through Home Assistant'}; {found}"
 
@@ -226,17 +226,17 @@ class Checkup:
         if problem:
             raise NotOkError(problem)
         if not settings.volume_now():
-            raise NotOkError("Its volume is 0 at this time of day.", verdict=Verdict.WARN)
+            raise NotOkError("Its volume is 0 at this time of day.", grade=Grade.WARN)
         if notice:
-            raise NotOkError(notice, "docs/reference/voice.md says what each is for.", Verdict.WARN)
+            raise NotOkError(notice, "docs/reference/voice.md says what each is for.", Grade.WARN)
         return f'played "{WORDS[TEST]}" on {settings.device} (see docs/reference/voice.md)'
 
     def _check_prompts(self) -> str:
         pin, daemon = self._settings.lock.indicator_pin, self._daemon
         if not self._settings.can_prompt:
-            raise NotOkError(NO_WAY_TO_PROMPT, PROMPT_REMEDY, Verdict.WARN)
+            raise NotOkError(NO_WAY_TO_PROMPT, PROMPT_REMEDY, Grade.WARN)
         if self._settings.mqtt and daemon and daemon.mqtt != "connected":
-            raise NotOkError(f"MQTT: {daemon.mqtt}.", "Check [mqtt] in the config.", Verdict.WARN)
+            raise NotOkError(f"MQTT: {daemon.mqtt}.", "Check [mqtt] in the config.", Grade.WARN)
         ways = {
             "spoken": self._settings.speaker,
             f"on the indicator at GPIO {pin}": pin is not None,
@@ -248,12 +248,12 @@ class Checkup:
         if not (services := all_services(self._config)):
             raise skipped("none are set up; `edgeface notify` says how")
         if failures := describe_failures(send_test(self._config, services)):
-            raise NotOkError(failures, "Check the network and that address.", Verdict.WARN)
+            raise NotOkError(failures, "Check the network and that address.", Grade.WARN)
         if self._settings.notify.pictures and not self._settings.audit.snapshots:
             raise NotOkError(
                 "Messages have no pictures, because snapshots are off.",
                 "Set audit.snapshots = true.",
-                Verdict.WARN,
+                Grade.WARN,
             )
         return f"sent a test to {', '.join(service.label for service in services)}"
 

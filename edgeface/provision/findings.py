@@ -7,7 +7,7 @@ from typing import NamedTuple
 from edgeface.errors import EdgefaceError
 
 
-class Verdict(StrEnum):
+class Grade(StrEnum):
     OK = "ok"
     SKIP = "skip"
 
@@ -19,7 +19,7 @@ class Verdict(StrEnum):
 
 class Finding(NamedTuple):
     name: str
-    verdict: Verdict
+    grade: Grade
     what: str
 
     remedy: str = ""
@@ -27,19 +27,19 @@ class Finding(NamedTuple):
 
 
 class NotOkError(Exception):
-    def __init__(self, what: str, remedy: str = "", verdict: Verdict = Verdict.FAIL) -> None:
-        self.what, self.remedy, self.verdict = what, remedy, verdict
+    def __init__(self, what: str, remedy: str = "", grade: Grade = Grade.FAIL) -> None:
+        self.what, self.remedy, self.grade = what, remedy, grade
 
 
 def skipped(why: str) -> NotOkError:
-    return NotOkError(why, verdict=Verdict.SKIP)
+    return NotOkError(why, grade=Grade.SKIP)
 
 
 def run_check(name: str, check: Callable[[], str]) -> Finding:
     """A check returns what it found if that is well, and raises otherwise."""
     try:
-        return Finding(name, Verdict.OK, check())
+        return Finding(name, Grade.OK, check())
     except NotOkError as error:
-        return Finding(name, error.verdict, error.what, error.remedy)
+        return Finding(name, error.grade, error.what, error.remedy)
     except (EdgefaceError, OSError) as error:
-        return Finding(name, Verdict.FAIL, str(error))
+        return Finding(name, Grade.FAIL, str(error))

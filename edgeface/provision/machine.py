@@ -6,7 +6,7 @@ from pathlib import Path
 from edgeface.config.lock import LockSettings
 from edgeface.people.clock import is_synchronised
 from edgeface.provision import boot
-from edgeface.provision.findings import NotOkError, Verdict, skipped
+from edgeface.provision.findings import Grade, NotOkError, skipped
 
 REINSTALL = "Run `sudo deploy/install.sh`, then reboot."
 
@@ -44,7 +44,7 @@ def check_watchdog(root: Path) -> str:
         raise NotOkError(
             "The hardware watchdog is off, so a machine that freezes could leave the door open.",
             REINSTALL,
-            Verdict.WARN,
+            Grade.WARN,
         )
     return "a frozen machine restarts itself"
 

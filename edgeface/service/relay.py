@@ -28,7 +28,7 @@ IN_THE_LOG = {
 }
 
 
-class Relay(Listener):
+class RestrictionRelay(Listener):
     """It connects, and loads its libraries, only once the door has been synced."""
 
     def __init__(self, config: Config, admission: Admission) -> None:

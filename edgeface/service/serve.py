@@ -74,9 +74,9 @@ def serve(
             listeners["settings"] = OverrideWatcher(config, daemon, recorder)
             listeners["rules"] = RulesWatcher(admission)
         if in_charge and settings.mqtt:
-            from edgeface.service.relay import Relay
+            from edgeface.service.relay import RestrictionRelay
 
-            listeners["other doors"] = Relay(config, admission)
+            listeners["other doors"] = RestrictionRelay(config, admission)
         admission.refresh()
         notifier = None
         if in_charge and not only_files:  # before the log's outbox, so that it is closed after it

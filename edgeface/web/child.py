@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from edgeface.control.channel import pack_error, unpack_error
-from edgeface.control.jobs import Step
+from edgeface.control.jobs import JobStep
 from edgeface.errors import EdgefaceError
 from edgeface.people.owner import Owner
 
@@ -39,12 +39,12 @@ class Child:
         )
         self._request = owner.config, owner.by, owner.job_id, task, arguments, options
 
-    def result(self, on_step: Callable[[Step], None] = lambda step: None) -> Any:
+    def result(self, on_step: Callable[[JobStep], None] = lambda step: None) -> Any:
         with self._process as process, suppress(EOFError, BrokenPipeError, pickle.PickleError):
             assert process.stdin and process.stdout
             with process.stdin:
                 pickle.dump(self._request, process.stdin)
-            while isinstance(said := pickle.load(process.stdout), Step):
+            while isinstance(said := pickle.load(process.stdout), JobStep):
                 on_step(said)
             if said.error:
                 raise unpack_error(said.error)
@@ -61,7 +61,7 @@ class Child:
 
 def report(text: str, done: int = 0, total: int = 0) -> None:
     """From a task, to whoever waits for it."""
-    _send(Step(text, done, total))
+    _send(JobStep(text, done, total))
 
 
 def main() -> None:
@@ -76,7 +76,7 @@ def main() -> None:
         _send(_End(error=pack_error(error)))
 
 
-def _send(message: Step | _End) -> None:
+def _send(message: JobStep | _End) -> None:
     assert sys.__stdout__
     pickle.dump(message, sys.__stdout__.buffer)
     sys.__stdout__.flush()

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from edgeface.audit.visits import LoggedVisit
 from edgeface.control.status import Status
-from edgeface.web.wording import Trouble, tone
+from edgeface.web.wording import Concern, tone
 
 
 class DoorState(NamedTuple):
@@ -15,12 +15,12 @@ class DoorState(NamedTuple):
 
 
 def door_state(
-    status: Status | None, is_suspended: bool, troubles: list[Trouble], alarms: list[LoggedVisit]
+    status: Status | None, is_suspended: bool, concerns: list[Concern], alarms: list[LoggedVisit]
 ) -> DoorState:
     if not status:
         line = "This page cannot tell whether it is locked."
         return DoorState("bad", "alert", "The door is not running", line)
-    if any(trouble.is_grave for trouble in troubles):
+    if any(concern.is_grave for concern in concerns):
         line = "" if status.lock_problem else f"It is {status.lock_in_words}."
         return DoorState("bad", "alert", "The door needs attention", line)
     if not status.locked:
@@ -37,7 +37,7 @@ def door_state(
         return DoorState("limited", "locked", "Starting", line)
     if not status.people:
         return DoorState("limited", "locked", "Locked", "It knows nobody yet.")
-    is_all_well = not (troubles or alarms or status.scene_changed)
+    is_all_well = not (concerns or alarms or status.scene_changed)
     return DoorState("good" if is_all_well else "limited", "locked", "Locked and watching")
 
 

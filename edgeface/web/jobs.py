@@ -7,10 +7,10 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from typing import Literal
 
-from edgeface.control.jobs import CancelledError, Step
+from edgeface.control.jobs import CancelledError, JobStep
 from edgeface.errors import EdgefaceError
 from edgeface.web.child import Child
-from edgeface.web.tasks import Outcome
+from edgeface.web.tasks import JobOutcome
 from edgeface.web.wording import in_words
 
 KEPT_SECONDS = 600  # an outcome shows faces
@@ -19,7 +19,7 @@ MOST_KEPT = 5
 
 
 @dataclass
-class Job:
+class SiteJob:
     kind: Literal["camera", "photos", "visit", "checks"]
     person: str | None = None
 
@@ -27,8 +27,8 @@ class Job:
     """The page that began it, with its form as it was filled in."""
 
     id: str = ""
-    step: Step = field(default=Step("Starting"))
-    outcome: Outcome | None = None
+    step: JobStep = field(default=JobStep("Starting"))
+    outcome: JobOutcome | None = None
     ended_at: float = 0.0
     child: Child | None = None
     ask_to_cancel: Callable[[], None] = lambda: None
@@ -41,18 +41,18 @@ class Job:
             self.child.stop() if self.kind == "checks" else self.ask_to_cancel()
 
 
-class Jobs:
+class SiteJobs:
     """One at a time, which is what a Pi has memory for."""
 
     def __init__(self) -> None:
-        self._jobs: list[Job] = []
+        self._jobs: list[SiteJob] = []
         self._turn = threading.Lock()
 
     @property
-    def running(self) -> Job | None:
+    def running(self) -> SiteJob | None:
         return next((job for job in self._jobs if not job.outcome), None)
 
-    def find(self, job_id: str) -> Job | None:
+    def find(self, job_id: str) -> SiteJob | None:
         now = time.monotonic()
         recent = (job for job in self._jobs if not job.outcome or now - job.ended_at < KEPT_SECONDS)
         return next((job for job in recent if job.id == job_id), None)
@@ -62,7 +62,11 @@ class Jobs:
             self._jobs = [job for job in self._jobs if not job.outcome]
 
     def start(
-        self, job: Job, spawn: Callable[[], Child], may_go_on: Callable[[], bool], held: ExitStack
+        self,
+        job: SiteJob,
+        spawn: Callable[[], Child],
+        may_go_on: Callable[[], bool],
+        held: ExitStack,
     ) -> None:
         """What is `held` is released when the job ends."""
         with self._turn:
@@ -75,8 +79,8 @@ class Jobs:
         threading.Thread(target=_follow, args=(job, may_go_on, held.pop_all()), daemon=True).start()
 
 
-def _follow(job: Job, may_go_on: Callable[[], bool], held: ExitStack) -> None:
-    def on_step(step: Step) -> None:
+def _follow(job: SiteJob, may_go_on: Callable[[], bool], held: ExitStack) -> None:
+    def on_step(step: JobStep) -> None:
         job.step = step
         if not may_go_on():
             job.cancel()
@@ -85,14 +89,14 @@ def _follow(job: Job, may_go_on: Callable[[], bool], held: ExitStack) -> None:
     deadline = threading.Timer(LONGEST_SECONDS, job.child.stop)
     deadline.daemon = True
     deadline.start()
-    outcome = Outcome("Something went wrong in the site. See whether it was done, or try again.")
+    outcome = JobOutcome("Something went wrong in the site. See whether it was done, or try again.")
     try:
         with held:
             outcome = job.child.result(on_step)
     except EdgefaceError as error:
         was_stopped = job.kind == "checks" and job.cancel_was_asked
         is_cancelled = was_stopped or isinstance(error, CancelledError)
-        outcome = Outcome("It was cancelled." if is_cancelled else in_words(error), is_cancelled)
+        outcome = JobOutcome("It was cancelled." if is_cancelled else in_words(error), is_cancelled)
     finally:
         deadline.cancel()
         job.ended_at, job.outcome = time.monotonic(), outcome

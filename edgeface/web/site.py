@@ -21,7 +21,7 @@ from edgeface.people.owner import Owner
 from edgeface.people.person import Person
 from edgeface.web.child import Child, Task
 from edgeface.web.first_steps import FirstSteps
-from edgeface.web.jobs import Job, Jobs
+from edgeface.web.jobs import SiteJob, SiteJobs
 from edgeface.web.limits import Limits
 from edgeface.web.phones import Phone, Phones
 from edgeface.web.roles import Role
@@ -31,7 +31,7 @@ from edgeface.web.tickets import Tickets
 @dataclass
 class Site:
     config: Config
-    jobs: Jobs = field(default_factory=Jobs)
+    jobs: SiteJobs = field(default_factory=SiteJobs)
     limits: Limits = field(default_factory=Limits)
     tickets: Tickets = field(default_factory=Tickets)
 
@@ -124,7 +124,7 @@ class Caller:
     def call(self, task: Task, *arguments: Any) -> Any:
         return self.site.call(self.owner, task, *arguments)
 
-    def start(self, job: Job, task: Task, *arguments: Any, **options: Any) -> Response:
+    def start(self, job: SiteJob, task: Task, *arguments: Any, **options: Any) -> Response:
         """Leads to the job's page. The job takes over the request's uploads."""
         config, token = self.site.config, self.token
 

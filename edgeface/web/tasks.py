@@ -29,7 +29,7 @@ class ShownVerdict(NamedTuple):
 
 
 @dataclass
-class Outcome:
+class JobOutcome:
     """Of a job."""
 
     problem: str | None = None
@@ -55,12 +55,12 @@ class Outcome:
             self.verdicts.append(ShownVerdict(each.file.name, each.used, each.remark, face))
 
 
-def enrol_photos(owner: Owner, name: str, files: list[Path], **options: Any) -> Outcome:
+def enrol_photos(owner: Owner, name: str, files: list[Path], **options: Any) -> JobOutcome:
     report("Getting ready")
     return _outcome_of(name, lambda: owner.enrol_photos(name, files, progress=report, **options))
 
 
-def enrol_visit(owner: Owner, name: str, visit: int) -> Outcome:
+def enrol_visit(owner: Owner, name: str, visit: int) -> JobOutcome:
     report("Comparing the faces")
     try:
         done = owner.enrol_visit(name, visit)
@@ -68,12 +68,12 @@ def enrol_visit(owner: Owner, name: str, visit: int) -> Outcome:
         why = f"Its snapshots were too unclear, or too like someone other than {name}."
         if error.is_another_face:
             why = f"The face in it does not look like {name}."
-        return Outcome(f"The door learned nothing from this visit. {why}")
+        return JobOutcome(f"The door learned nothing from this visit. {why}")
     learned = f"The door learned from this visit. Its snapshots are now among the photos of {name}."
-    return Outcome(notes=[learned, *_notes(done)])
+    return JobOutcome(notes=[learned, *_notes(done)])
 
 
-def enrol_camera(owner: Owner, name: str, **options: Any) -> Outcome:
+def enrol_camera(owner: Owner, name: str, **options: Any) -> JobOutcome:
     report("Getting ready")
     return replace(
         _outcome_of(name, lambda: owner.enrol_camera(name, progress=report, **options)),
@@ -81,11 +81,11 @@ def enrol_camera(owner: Owner, name: str, **options: Any) -> Outcome:
     )
 
 
-def check_up(owner: Owner) -> Outcome:
+def check_up(owner: Owner) -> JobOutcome:
     report("Checking")
     from edgeface.provision.checks import Checkup
 
-    return Outcome(findings=list(Checkup(owner.config, has_devices=False).findings()))
+    return JobOutcome(findings=list(Checkup(owner.config, has_devices=False).findings()))
 
 
 def back_up(owner: Owner, path: Path) -> None:
@@ -97,8 +97,8 @@ def make_certificate(owner: Owner) -> None:
     certificate.make_certificate(owner.config)
 
 
-def _outcome_of(name: str, enrol: Callable[[], enrolment.Enrolled]) -> Outcome:
-    outcome = Outcome()
+def _outcome_of(name: str, enrol: Callable[[], enrolment.Enrolled]) -> JobOutcome:
+    outcome = JobOutcome()
     try:
         done = enrol()
     except enrolment.RefusedFacesError as error:

@@ -53,7 +53,7 @@ JOBS = {
 }
 
 
-class Trouble(NamedTuple):
+class Concern(NamedTuple):
     what: str
     remedy: str
 
@@ -70,40 +70,40 @@ class Access(NamedTuple):
 
 
 TRY_RESTARTING = "Unplug the door's computer for ten seconds, and plug it in again."
-NOT_RUNNING = Trouble(
+NOT_RUNNING = Concern(
     "Face entry is not running",
     TRY_RESTARTING,
     "`sudo systemctl restart edgeface` starts it, and `journalctl -u edgeface` says why it ended.",
 )
 
 
-def troubles(status: Status) -> list[Trouble]:
+def concerns(status: Status) -> list[Concern]:
     found = []
     if status.lock_problem:
-        found.append(Trouble("The lock needs attention", status.lock_problem))
+        found.append(Concern("The lock needs attention", status.lock_problem))
     if problem := status.camera_problem:
         remedy = "Check its cable and its power."
-        found.append(Trouble("The camera gives no picture", remedy, problem))
+        found.append(Concern("The camera gives no picture", remedy, problem))
     if problem := status.rules_problem:
         remedy = (
             "The door does not know the time, or cannot read who may come in. Check that it is "
             "on the network."
         )
-        found.append(Trouble("People may be refused", remedy, problem))
+        found.append(Concern("People may be refused", remedy, problem))
     if (problem := status.model_problem) and status.people:
         remedy = "The door still uses the faces that it knew before. Try your last change again."
-        found.append(Trouble("The latest faces were not loaded", remedy, problem))
+        found.append(Concern("The latest faces were not loaded", remedy, problem))
     if problem := status.log_problem:
         remedy = "The door's memory card may be full or worn out. Download a backup soon."
-        found.append(Trouble("Visits are not being recorded", remedy, problem, False))
+        found.append(Concern("Visits are not being recorded", remedy, problem, False))
     if problem := status.notify_problem:
-        found.append(Trouble("Notifications are not being sent", problem, is_grave=False))
+        found.append(Concern("Notifications are not being sent", problem, is_grave=False))
     if status.mqtt not in (None, "connected"):
         remedy = "Check that Home Assistant, or whichever hub you use, is on and on the network."
         found.append(
-            Trouble("Your home hub is out of reach", remedy, f"MQTT: {status.mqtt}", False)
+            Concern("Your home hub is out of reach", remedy, f"MQTT: {status.mqtt}", False)
         )
-    return found + [Trouble("Please note", notice, is_grave=False) for notice in status.notices]
+    return found + [Concern("Please note", notice, is_grave=False) for notice in status.notices]
 
 
 def in_words(error: Exception) -> str:

@@ -9,7 +9,7 @@ from edgeface.model import artifact
 from edgeface.provision import boot, machine
 from edgeface.provision.aiming import aiming_picture
 from edgeface.provision.checks import Checkup, rate_speed
-from edgeface.provision.findings import NotOkError, Verdict, run_check
+from edgeface.provision.findings import Grade, NotOkError, run_check
 from rig.broker import Broker
 from rig.door import BUTTON, LAMP, wait_until
 from tests.models import LBP_VARIANTS, random_model
@@ -124,14 +124,14 @@ def test_boot_settings_must_be_in_force_in_the_headers_own_driver(
     switch(driver, "Y"), switch(other, "N")
     assert finding().remedy == "Reboot."
     switch(driver, "N"), switch(other, "Y")
-    assert finding().verdict == Verdict.OK
+    assert finding().grade == Grade.OK
 
 
-@pytest.mark.parametrize(("state", "verdict"), [("inactive", "warn"), ("active", "ok")])
-def test_the_hardware_watchdog_should_be_on(tmp_path, state, verdict):
+@pytest.mark.parametrize(("state", "grade"), [("inactive", "warn"), ("active", "ok")])
+def test_the_hardware_watchdog_should_be_on(tmp_path, state, grade):
     (folder := tmp_path / "sys/class/watchdog/watchdog0").mkdir(parents=True)
     (folder / "state").write_text(f"{state}\n")
-    assert run_check("watchdog", lambda: machine.check_watchdog(tmp_path)).verdict == verdict
+    assert run_check("watchdog", lambda: machine.check_watchdog(tmp_path)).grade == grade
 
 
 def test_an_unset_clock_fails(monkeypatch):
@@ -149,7 +149,7 @@ def test_slow_networks_fail_only_when_nobody_would_wait_for_them():
 def test_without_devices_it_asks_the_daemon_or_skips(door):
     def verdicts():
         findings = Checkup(load_config(door.config), has_devices=False).findings()
-        return [next(findings).verdict for _ in ("service", "camera", "pin")]
+        return [next(findings).grade for _ in ("service", "camera", "pin")]
 
     assert verdicts() == ["FAIL", "skip", "skip"]
     door.start()

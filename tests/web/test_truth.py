@@ -12,12 +12,12 @@ from edgeface.audit.snapshots import Snapshots
 from edgeface.control.status import Status
 from edgeface.demo.orl import orl_face
 from edgeface.people.owner import Owner
-from edgeface.provision.findings import Finding, Verdict
+from edgeface.provision.findings import Finding, Grade
 from edgeface.vision.portraits import encode
 from edgeface.web.door_state import door_state
-from edgeface.web.jobs import Job
+from edgeface.web.jobs import SiteJob
 from edgeface.web.phones import Phones
-from edgeface.web.tasks import Outcome
+from edgeface.web.tasks import JobOutcome
 from tests.web.test_pages import uploads
 
 WATCHING = {"camera": "a camera", "people": ("s5",)}
@@ -178,8 +178,10 @@ def test_mistakes_are_told_in_a_householder_s_words(phone, monkeypatch):
 
 
 def test_a_check_gives_an_installer_s_words_only_on_request(site, phone):
-    finding = Finding("pin", Verdict.FAIL, "Set lock.pin.")
-    job = Job("checks", id="1", outcome=Outcome(findings=[finding]), ended_at=time.monotonic())
+    finding = Finding("pin", Grade.FAIL, "Set lock.pin.")
+    job = SiteJob(
+        "checks", id="1", outcome=JobOutcome(findings=[finding]), ended_at=time.monotonic()
+    )
     site.jobs._jobs.append(job)
     shown, folded = phone.get("/jobs/1").text.split("<details>")
     assert "unable to work the lock" in shown and "lock.pin" not in shown and "lock.pin" in folded

@@ -11,7 +11,7 @@ from edgeface.control.client import NotRunningError
 from edgeface.errors import InputError
 from edgeface.web import tasks
 from edgeface.web.first_steps import FirstStep
-from edgeface.web.jobs import Job
+from edgeface.web.jobs import SiteJob
 from edgeface.web.limits import MOST_VIEWERS
 from edgeface.web.site import caller
 
@@ -72,7 +72,7 @@ def snapshots() -> Response:
 
 @pages.post("/checks")
 def checks() -> Response:
-    return caller.start(Job("checks"), tasks.check_up)
+    return caller.start(SiteJob("checks"), tasks.check_up)
 
 
 @pages.post("/backup")

@@ -8,7 +8,7 @@ from werkzeug import Response
 
 from edgeface.errors import EdgefaceError, InputError
 from edgeface.web import schedule_form, tasks
-from edgeface.web.jobs import Job
+from edgeface.web.jobs import SiteJob
 from edgeface.web.site import caller
 from edgeface.web.uploads import uploaded_files
 from edgeface.web.wording import checked_name, in_words
@@ -52,7 +52,7 @@ def _start(name: str, **options: Any) -> Response:
     if request.form.get("source") == "camera":
         if not caller.owner.status():
             raise EdgefaceError("The door is not running, so its camera is off. Photos still work.")
-        return caller.start(Job("camera", name, back), tasks.enrol_camera, name, **options)
+        return caller.start(SiteJob("camera", name, back), tasks.enrol_camera, name, **options)
     if not (files := uploaded_files()):
         raise InputError("Choose some photos first, or use the door's camera.")
-    return caller.start(Job("photos", name, back), tasks.enrol_photos, name, files, **options)
+    return caller.start(SiteJob("photos", name, back), tasks.enrol_photos, name, files, **options)

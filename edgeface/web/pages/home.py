@@ -10,7 +10,7 @@ from edgeface.web.pages.people import find_photo, send_jpeg
 from edgeface.web.roles import Role
 from edgeface.web.schedule_form import picked_day
 from edgeface.web.site import caller
-from edgeface.web.wording import NOT_RUNNING, TRY_RESTARTING, Trouble, troubles
+from edgeface.web.wording import NOT_RUNNING, TRY_RESTARTING, Concern, concerns
 
 pages = Blueprint("home", __name__)
 
@@ -20,15 +20,15 @@ LATEST_VISITS = 4
 @pages.get("/")
 def home() -> str:
     owner, status, visits, alarms = caller.owner, caller.status, None, []
-    found = troubles(status) if status else [NOT_RUNNING]
+    found = concerns(status) if status else [NOT_RUNNING]
     has_people = bool(status and status.people)
     try:
         visits = caller.visits(VisitFilter(), limit=LATEST_VISITS).visits
         alarms = owner.unseen_alarms() if caller.is_owner else []
     except EdgefaceError as error:
-        found.append(Trouble("The visits cannot be read", TRY_RESTARTING, str(error), False))
+        found.append(Concern("The visits cannot be read", TRY_RESTARTING, str(error), False))
     if status and not has_people and status.model_problem and owner.paths.model.exists():
-        found.append(Trouble("The faces could not be loaded", TRY_RESTARTING, status.model_problem))
+        found.append(Concern("The faces could not be loaded", TRY_RESTARTING, status.model_problem))
     suspended = owner.is_suspended()
     state = door_state(status, suspended, found, alarms)
     if not caller.is_owner:
@@ -49,7 +49,7 @@ def home() -> str:
         can_unlock=caller.can_unlock,
         knows_nobody=status and not status.people and not is_starting(status),
         first_steps=caller.first_steps.checklist(),
-        troubles=found,
+        concerns=found,
         alarms=alarms,
         visits=visits,
         suspended=suspended,

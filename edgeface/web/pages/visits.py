@@ -9,7 +9,7 @@ from werkzeug import Response
 from edgeface.audit.visits import VisitFilter
 from edgeface.errors import InputError
 from edgeface.web import tasks
-from edgeface.web.jobs import Job
+from edgeface.web.jobs import SiteJob
 from edgeface.web.pages.people import send_jpeg
 from edgeface.web.site import caller
 
@@ -69,7 +69,7 @@ def teach(number: int) -> Response:
         raise InputError("This visit has no snapshots of one face alone, so it cannot teach.")
     if found.is_suspected_forgery and "in_person" not in request.form:
         raise InputError("This may have been a forgery. Confirm that they were there in person.")
-    job = Job("visit", name, back=url_for(".visit", number=number))
+    job = SiteJob("visit", name, back=url_for(".visit", number=number))
     return caller.start(job, tasks.enrol_visit, name, number)
 
 
