@@ -19,7 +19,7 @@ sudoers=$root/etc/sudoers.d/edgeface
 udev_rules=$root/etc/udev/rules.d/60-edgeface.rules
 python=$root/usr/bin/python3
 readonly NEEDED_MEGABYTES=1200
-# All that makes a door this door. Home Assistant knows it by an id that comes from the machine's.
+# The files to move to a new card. Home Assistant knows the door by an id made from machine-id.
 readonly MOVED_FILES=(etc/edgeface var/lib/edgeface etc/credstore etc/machine-id)
 
 usage() {

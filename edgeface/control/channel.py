@@ -54,7 +54,7 @@ def pack_error(error: Exception) -> bytes:
 
 
 def unpack_error(content: bytes) -> EdgefaceError:
-    """Of the same type, with the same attributes, or of the nearest type that is known here."""
+    """Rebuild an error with its attributes. An unknown type becomes its nearest known parent."""
     known = [EdgefaceError]
     for kind in known:
         known += kind.__subclasses__()
@@ -77,7 +77,7 @@ class Channel:
         self._write(b"\n%s%d\n" % (GREETING, VERSION))
 
     def await_greeting(self) -> None:
-        """Passes over whatever the remote user's shell prints first."""
+        """Skips whatever the remote user's shell prints first."""
         for _ in range(MOST_BANNER_LINES):
             line = self._read_line()
             if line == b"%s%d\n" % (GREETING, VERSION):
@@ -141,4 +141,4 @@ def _which_to_upgrade(version: bytes) -> str:
             "The door runs an older release of edgeface than this machine, and nothing has "
             "changed on it. Upgrade it: in its checkout, `git pull && sudo deploy/install.sh`."
         )
-    return "The door runs a later release of edgeface than this machine. Upgrade this machine's."
+    return "The door runs a later release of edgeface than this machine. Upgrade it here too."

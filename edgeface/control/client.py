@@ -14,8 +14,8 @@ from edgeface.control.unlocking import LockAnswer, UnlockRequest
 from edgeface.errors import EdgefaceError
 
 ANSWER_SECONDS = 2.0
-RULES_VALID_SECONDS = 1.8  # for which the daemon trusts its copy of the rules
-UNLOCK_SECONDS = 40.0  # the daemon answers only when a smart lock has
+RULES_VALID_SECONDS = 1.8  # the daemon trusts its copy of the rules for this long
+UNLOCK_SECONDS = 40.0  # the daemon waits for a smart lock before it answers
 COMPILING_SECONDS = 900.0  # a first model makes the slowest Pi compile every kernel
 
 
@@ -28,7 +28,7 @@ class NoAnswerError(EdgefaceError):
 
 
 class DaemonClient:
-    """Any thread may use one, the daemon's own among them: each question is a new connection."""
+    """Any thread may use one, the daemon's own among them: each request is a new connection."""
 
     def __init__(self, path: Path, timeout: float = ANSWER_SECONDS) -> None:
         self._path, self._timeout = path, timeout
@@ -82,7 +82,7 @@ class DaemonClient:
     def run_job(
         self, request: Message, on_step: Callable[[JobStep], None], cancel: Callable[[], None]
     ) -> Message:
-        """If `on_step` raises, the job is cancelled. If that comes too late, its result stands."""
+        """If `on_step` raises, the job is cancelled, unless it is too late for that."""
         result, interruption = {}, None
         try:
             for said, content in self.converse(request | {"command": "job"}, COMPILING_SECONDS):
@@ -99,7 +99,7 @@ class DaemonClient:
         return result
 
     def speed(self, timeout: float = 60) -> dict[str, float]:
-        """The milliseconds of each stage, timed in the daemon: a Pi has no room for a second."""
+        """The milliseconds of each stage, timed in the daemon, to spare a Pi's memory."""
         return self._ask("speed", timeout)[0]["stages"]
 
     def try_part(self, part: str, timeout: float = 60) -> str | None:
@@ -140,7 +140,7 @@ class DaemonClient:
             raise EdgefaceError(
                 f"{self._path} belongs to another user. Run this with sudo."
             ) from error
-        except BlockingIOError:  # it is there, with a full queue of callers
+        except BlockingIOError:  # the daemon is running, but its queue of callers is full
             raise
         except OSError as error:
             raise NotRunningError(

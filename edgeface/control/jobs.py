@@ -1,7 +1,7 @@
 """Long work that any process of the door's user can see, follow and cancel.
 
 A job is a file in the state folder, which its process keeps locked and adds a line to at each step.
-A second, empty file asks it to stop. It stops only before it saves, so it has one true outcome.
+A second, empty file asks it to stop. It can stop only before it saves, so it is never half done.
 """
 
 import fcntl
@@ -52,7 +52,7 @@ class JobStatus:
 
 
 class Job:
-    """The working end. One that is made with no arguments is not watched."""
+    """The work reports its steps to this. With no arguments, it reports to nobody."""
 
     def __init__(
         self,
@@ -118,7 +118,7 @@ def running(
 
 
 def running_jobs(state: Path) -> list[JobStatus]:
-    """It also deletes what killed jobs have left."""
+    """It also deletes the files that killed jobs have left."""
     found = []
     for path in sorted(state.glob(f"{PREFIX}*")):
         with suppress(OSError), path.open("rb") as file:
@@ -130,12 +130,12 @@ def running_jobs(state: Path) -> list[JobStatus]:
 
 
 def ask_to_cancel(state: Path, job_id: str) -> None:
-    """It may be asked before it has started."""
+    """This works even if the job has not started yet."""
     (private_folder(state) / f"{CANCEL_PREFIX}{job_id}").touch(mode=0o600)
 
 
 def follow(state: Path, job_id: str, cancel: bool = False) -> Iterator[JobStatus]:
-    """Its status at each step. The last one has its ending."""
+    """The job's status at each step. The last status says how it ended."""
     last = None
     with ExitStack() as held:
         try:
@@ -154,7 +154,7 @@ def follow(state: Path, job_id: str, cancel: bool = False) -> Iterator[JobStatus
 
 
 def _read(file: IO[bytes]) -> JobStatus | None:
-    """None until it has written its first line."""
+    """None until the job has written its first line."""
     try:
         fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
         fcntl.flock(file, fcntl.LOCK_UN)

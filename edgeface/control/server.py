@@ -25,7 +25,7 @@ MOST_CALLERS = 16  # a flood of callers must not use up the daemon's threads or 
 
 
 class ControlServer(socketserver.ThreadingUnixStreamServer):
-    """Serves from when it is made. Whoever makes one must be the folder's only daemon."""
+    """It starts serving at once. The caller must be the state folder's only daemon."""
 
     daemon_threads = True
     request_queue_size = 64
@@ -35,7 +35,7 @@ class ControlServer(socketserver.ThreadingUnixStreamServer):
         self._path = path
         self._callers = threading.BoundedSemaphore(MOST_CALLERS)
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        path.unlink(missing_ok=True)  # a crash's leftover
+        path.unlink(missing_ok=True)  # left by a crash
         super().__init__(str(path), _Conversation)
         self._closing = False
         threading.Thread(target=self._keep_serving, name="control", daemon=True).start()

@@ -51,7 +51,7 @@ class Status:
     """None without a door contact, or while its reading is unknown."""
 
     can_prompt: bool = False
-    """There is an indicator or MQTT, by which to ask something of a visitor."""
+    """The door has a way to tell a visitor what to do."""
 
     phones_may_unlock: bool = False
     """The daemon was started with `[web] allow_unlock`."""

@@ -1,4 +1,4 @@
-"""`edgeface demo --web`: the real daemon before a looping camera, and the site beside it."""
+"""`edgeface demo --web`: the real daemon with a looping camera, and the site beside it."""
 
 import socket
 import tempfile

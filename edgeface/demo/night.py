@@ -1,4 +1,4 @@
-"""The demo's door at night. Its camera sees the door's own lamp, so these frames are no file."""
+"""The demo's door at night. Its frames are drawn live, because they show the door's own lamp."""
 
 from __future__ import annotations
 
@@ -63,7 +63,7 @@ class NightDoor(Drivers):
         return self._t
 
     def attend(self) -> None:
-        """Every frame is given in any case."""
+        """Nothing to do: this feed never skips a frame."""
 
     def close(self) -> None:
         """Nothing to release."""

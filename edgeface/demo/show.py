@@ -24,7 +24,7 @@ from edgeface.voice.phrases import WORDS
 _GREEN, _RED, _WHITE = (90, 220, 90), (90, 90, 250), (255, 255, 255)
 _YELLOW = (120, 235, 255)
 _GIF_SIZE = (480, 360)
-_WORDS_SECONDS = 2.5  # for which the door's words stay on the screen
+_WORDS_SECONDS = 2.5  # the door's words stay on the screen for this long
 
 
 def show(model: Path, video: Path, gif: Path, say: Callable[[str], None]) -> None:
@@ -54,7 +54,7 @@ class _Screen:
         self._unlocked = False
 
     def begin(self, scenes: Sequence[story.Scene]) -> None:
-        """These scenes are next, from a time of zero."""
+        """Show these scenes next, starting at a time of zero."""
         self._announcer, self._words, self._words_until = Announcer(), "", 0.0
         self._captions = [scene.caption for scene in scenes]
         self._ends = list(accumulate(len(scene.frames) / stage.FPS for scene in scenes))[:-1]

@@ -72,7 +72,7 @@ def held_photo(picture: Image, seconds: float = 3.0) -> Iterator[Image]:
 
 
 class Grain:
-    """A sensor's noise. The daemon takes identical frames for a fault."""
+    """A sensor's noise. Without it, the daemon would think that the camera had frozen."""
 
     def __init__(self) -> None:
         self._random = np.random.default_rng(0)

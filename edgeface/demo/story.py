@@ -19,7 +19,7 @@ class Scene(NamedTuple):
     frames: list[Image]
     admits: str | None
     is_screen: bool = False
-    """The visitor is a picture that makes its own light."""
+    """The visitor is a picture on a screen, which the lamp does not brighten."""
 
 
 def write_photos(folder: Path) -> None:

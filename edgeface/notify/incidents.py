@@ -13,9 +13,9 @@ from edgeface.config.notify import Occasion
 from edgeface.events import Cause, Denial, Kind
 from edgeface.notify.notification import LET_IN_LATER, Notification
 
-HOLD_SECONDS = 10.0  # for a refused visitor to get in after all, or a lost camera to come back
-SHORT_HOLD_SECONDS = 1.0  # for the rows of one moment to arrive, and to be written to the log
-VISIT_SECONDS = 30.0  # for which later refusals count as the visit that was already reported
+HOLD_SECONDS = 10.0  # time for a refused visitor to get in, or for a lost camera to come back
+SHORT_HOLD_SECONDS = 1.0  # time for related rows to arrive, and to be written to the log
+VISIT_SECONDS = 30.0  # refusals within this time belong to the visit that was already reported
 
 REFUSALS = (Occasion.STRANGER, Occasion.REFUSED, Occasion.FORGERY)  # the least serious first
 NOT_WAITING = (Denial.PASSING, Denial.TOO_FAR, Denial.JUST_OPENED, Denial.ENROLLING)
@@ -84,7 +84,9 @@ class Incidents:
                 # Quiet hours hold back a stranger, but one who keeps trying is an alarm.
                 self._take(Occasion.STRANGER)
                 self._hold(about(Occasion.STRANGER), now)
-            case Kind.GRANTED, Cause.PHONE if person:  # which says nothing about any face
+            case Kind.GRANTED, Cause.PHONE if (
+                person
+            ):  # an opening by phone clears no suspected forgery
                 self._grants[person] = row.time
                 self._take(Occasion.REFUSED, people)
             case Kind.GRANTED, _ if person:

@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 TICK_SECONDS = 0.5
 CLOSE_SECONDS = 8.0
-JOB_SECONDS = 30.0  # that the news of a face or a phone waits for a job to end
+JOB_SECONDS = 30.0  # the news of a face or a phone waits this long for a job to end
 MOST_UNREAD_ROWS = 1000
 
 

@@ -4,8 +4,8 @@ import math
 
 from edgeface.notify.notification import NEWCOMERS, Notification
 
-REPEAT_SECONDS = 300.0  # after a message, in which its repeats are gathered into the next one
-RETRY_SECONDS = (5.0, 15.0, 60.0, 300.0)  # after each failure in a row; the last is then kept
+REPEAT_SECONDS = 300.0  # repeats within this time of a message are gathered into the next one
+RETRY_SECONDS = (5.0, 15.0, 60.0, 300.0)  # after each failure in a row; the last wait then repeats
 LASTING_FAILURES = 3  # in a row, after which the owner is told on Home
 
 

@@ -18,7 +18,7 @@ def aiming_picture(
 ) -> tuple[bytes, str]:
     """A JPEG with a box round each face, and what it shows in words."""
     if picture is None:
-        # In place of an earlier picture, which would pass for a new one.
+        # This overwrites any earlier picture, which could be mistaken for a new one.
         blank = np.full((240, 320, 3), 128, np.uint8)
         cv2.putText(blank, "no picture", (75, 130), cv2.FONT_HERSHEY_SIMPLEX, 1, RED, 2)
         return encode(blank), "The camera gave no picture."

@@ -11,7 +11,7 @@ BEGIN = "# edgeface begin: deploy/install.sh rewrites these lines"
 END = "# edgeface end"
 
 LAST_HEADER_PIN = 27
-# Until the firmware has read config.txt, some seconds after power arrives, a pin has its own pull.
+# These pins are pulled up until the firmware has read config.txt, some seconds after power-on.
 PULLED_UP_AT_POWER_ON = range(9)
 SERIAL_CONSOLE = (14, 15)
 
@@ -50,7 +50,7 @@ def with_boot_lines(text: str, relay: Relay) -> str:
 
 
 def sets_locked_level(text: str, relay: Relay) -> bool:
-    """Whether the last word of config.txt on the relay's pin is ours, on every model of Pi."""
+    """Whether our line is config.txt's last setting of the relay's pin, on every model of Pi."""
     locked, everywhere = False, True
     for line in map(str.strip, text.splitlines()):
         if line.startswith("["):

@@ -57,7 +57,7 @@ class Checkup:
     ) -> None:
         self.picture: Array | None = None
         self.faces: Sequence[FaceBox] | None = None
-        """Those that the daemon sees in the picture."""
+        """The faces that the daemon sees in the picture."""
 
         self._config, self._settings = config, config.settings
         self._drivers, self._has_devices, self._root = drivers or Drivers(), has_devices, root
@@ -348,7 +348,7 @@ class Checkup:
 
 
 def rate_speed(stages: dict[str, float]) -> str:
-    """From each stage's milliseconds. No frame runs more than one of the other stages in full."""
+    """`stages` are in milliseconds. Apart from the networks, a frame runs at most one in full."""
     found = ", ".join(f"{stage} {round(spent, 1):g} ms" for stage, spent in stages.items())
     networks = sum(spent for stage, spent in stages.items() if stage in NETWORK_STAGES)
     frame = max(spent for stage, spent in stages.items() if stage not in NETWORK_STAGES)

@@ -1,4 +1,4 @@
-"""What a check of the door can come to."""
+"""The results of the door's checks."""
 
 from collections.abc import Callable
 from enum import StrEnum
@@ -23,7 +23,7 @@ class Finding(NamedTuple):
     what: str
 
     remedy: str = ""
-    """Empty if all is well, or if `what` ends with its own."""
+    """Empty if all is well, or if `what` includes the remedy."""
 
 
 class NotOkError(Exception):
@@ -36,7 +36,7 @@ def skipped(why: str) -> NotOkError:
 
 
 def run_check(name: str, check: Callable[[], str]) -> Finding:
-    """A check returns what it found if that is well, and raises otherwise."""
+    """A check returns what it found if all is well, and raises otherwise."""
     try:
         return Finding(name, Grade.OK, check())
     except NotOkError as error:

@@ -55,8 +55,8 @@ def fetch_networks(config: Config, root: Path) -> None:
 
 
 def compile_kernels(config: Config, root: Path) -> None:
-    """So that the first enrolment does not wait for them. A door with a model compiles as it
-    starts: beside its old release, a small Pi would run out of memory."""
+    """Compile now, so that the first enrolment does not wait. A door that has a model compiles when
+    it starts instead, because a small Pi has no memory to do it beside the old release."""
     if (paths := _paths(config, root)).model.exists():
         return
     print("Compiling for this processor, which takes some minutes", flush=True)

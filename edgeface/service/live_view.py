@@ -1,7 +1,7 @@
 """The camera's present picture, with its faces, for aiming.
 
 All the work is on the caller's thread, on a frame that the door has finished with, and callers
-share one picture, so that no number of them slows the door.
+share one picture, so that even many callers do not slow the door.
 """
 
 import math
@@ -26,11 +26,11 @@ JPEG_QUALITY = 85
 class LiveView:
     def __init__(self, daemon: Daemon) -> None:
         self._daemon = daemon
-        self._turn = threading.Lock()
+        self._mutex = threading.Lock()
         self._latest: dict[bool, tuple[float, Picture]] = {}
 
     def picture(self, whole: bool) -> Picture:
-        with self._turn:
+        with self._mutex:
             made_at, picture = self._latest.get(whole, (-math.inf, None))
             if not picture or time.monotonic() - made_at > SECONDS_APART:
                 picture = self._make(whole)
@@ -60,7 +60,7 @@ class LiveView:
             return face_boxes((face.box for face in list(pipeline.faces)), watched)
         if self._daemon.status().enrolling:
             return []
-        return find_face_boxes(shrink(watched))  # a new door has nothing else to do
+        return find_face_boxes(shrink(watched))  # with no model, nothing else looks for faces
 
 
 def find_face_boxes(picture: Image) -> list[FaceBox]:
@@ -70,7 +70,7 @@ def find_face_boxes(picture: Image) -> list[FaceBox]:
 
 
 def face_boxes(boxes: Iterable[tuple[float, ...]], frame: Image) -> list[FaceBox]:
-    """From left, top, width and height in pixels."""
+    """Each of `boxes` is left, top, width and height, in pixels."""
     rows, columns = frame.shape[:2]
     return [
         FaceBox(

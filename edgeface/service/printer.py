@@ -21,5 +21,5 @@ class Printer(Listener):
                 event.event, event.person, event.reason, event.resembled, event.detail
             )
             line = f"{printable(report.source)} {event.t:8.2f} s  {what}"
-        # Past sys.stdout's buffer, whose lock a stalled reader would hold through the exit.
+        # Not through sys.stdout: if the reader stalled, its buffer's lock would block the exit.
         os.write(sys.stdout.fileno(), f"{line}\n".encode())

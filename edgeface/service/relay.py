@@ -1,4 +1,4 @@
-"""Passes whatever takes access away between synced doors, over their broker."""
+"""Passes revocations, erasures and limits between synced doors, over their broker."""
 
 import logging
 import math
@@ -35,19 +35,19 @@ class RestrictionRelay(Listener):
         self._config, self._paths, self._admission = config, config.file.paths(), admission
         self._client: Any = None
         self._doors: dict[str, tuple[str, str]] = {}
-        """The name and the key of each, by its topic."""
+        """Each other door's name and key, by its topic."""
 
         self._unsaved: dict[str, Any] = {}
         self._published: object = None
         self._retry_at = -math.inf
-        self._turn = threading.RLock()
+        self._mutex = threading.RLock()
         admission.on_refresh = self._publish
 
     def deliver(self, report: Report) -> None:
         pass
 
     def tend(self) -> None:
-        """What could not be stored is tried again, and an erased face is deleted from the model."""
+        """Store what could not be stored before, and delete erased faces from the model."""
         if self._client and time.monotonic() >= self._retry_at:
             self._retry_at = time.monotonic() + RETRY_SECONDS
             self._store()
@@ -60,7 +60,7 @@ class RestrictionRelay(Listener):
 
     def _publish(self) -> None:
         """The broker keeps each door's last message, for a door that is away."""
-        with self._turn, suppress(EdgefaceError):  # the status says what is wrong with the store
+        with self._mutex, suppress(EdgefaceError):  # the status says what is wrong with the store
             contents = read(self._paths)
             keys = peers.keys(contents)
             news = contents.local.get("revision"), keys
@@ -85,7 +85,7 @@ class RestrictionRelay(Listener):
         return client
 
     def _on_connect(self, *_: Any) -> None:
-        with self._turn:
+        with self._mutex:
             self._doors, self._published = {}, None
             self._publish()
 
@@ -93,7 +93,7 @@ class RestrictionRelay(Listener):
         from edgeface.moving import relay
 
         try:
-            with self._turn:
+            with self._mutex:
                 if message.topic in self._doors and message.payload:
                     name, key = self._doors[message.topic]
                     notice = relay.read_notice(key, message.payload)
@@ -103,13 +103,13 @@ class RestrictionRelay(Listener):
             self._retry_at = -math.inf
         except InputError as error:
             log.warning("MQTT: %s: %s", message.topic, error)
-        except Exception:  # it would end paho's thread
+        except Exception:  # an exception would end paho's thread
             log.exception("MQTT: %s", message.topic)
 
     def _store(self) -> None:
         from edgeface.moving import relay
 
-        with self._turn:
+        with self._mutex:
             if not self._unsaved:
                 return
             news = []
@@ -118,7 +118,9 @@ class RestrictionRelay(Listener):
                     news += [(name, change) for change in relay.obey(self._paths, notice)]
                     del self._unsaved[name]
                 except EdgefaceError as error:
-                    log.error("What %s took away holds, but is not stored yet. %s", name, error)
+                    log.error(
+                        "The restrictions from %s apply, but are not stored yet. %s", name, error
+                    )
             self._admission.unsaved = merge(*(each.history for each in self._unsaved.values()))
         self._admission.refresh()
         people = read(self._paths).household.by_id

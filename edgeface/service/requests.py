@@ -85,10 +85,12 @@ class Requests:
             case {"command": "job", "name": str()}:
                 yield partial(self._run_job, request)
             case _:
-                raise InputError("The daemon does not know this request. Restart it, if upgraded.")
+                raise InputError(
+                    "The daemon does not know this request. After an upgrade, restart it."
+                )
 
     def _run_job(self, request: Message, channel: Channel) -> None:
-        """If its caller has gone, the next step fails, and that cancels it."""
+        """If the caller has gone, sending the next step fails, which cancels the job."""
         camera = EnrolmentCamera(self._daemon.lend_frames, self._daemon.prompt)
         result = face_jobs.perform(
             request, self._config, camera, lambda step: channel.send({"step": step})

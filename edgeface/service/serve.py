@@ -59,7 +59,7 @@ def serve(
         in_charge = live and _claim_state(paths, held)
         if not in_charge and not (simulate and only_files):
             raise EdgefaceError(
-                f"Another edgeface daemon keeps the door of {paths.state}. Stop it first "
+                f"Another edgeface daemon is using {paths.state}. Stop it first "
                 "(`sudo systemctl stop edgeface`), or give this one a state_folder of its own. "
                 "A video file can be played beside it, with --simulate."
             )

@@ -61,11 +61,11 @@ def make_app(site: Site) -> Flask:
     )
     app.context_processor(partial(_page_context, site))
     app.before_request(partial(guards.admit, site))
-    app.after_request(partial(guards.seal, site))
+    app.after_request(partial(guards.add_headers, site))
     app.teardown_request(discard_uploads)
-    app.register_error_handler(HTTPException, _refusal)
+    app.register_error_handler(HTTPException, _http_error_page)
     for kind in (EdgefaceError, OSError):
-        app.register_error_handler(kind, _failure)
+        app.register_error_handler(kind, _failure_page)
     for part in PAGES:
         app.register_blueprint(part.pages)
     for template in app.jinja_env.list_templates():  # so that no page is slow the first time
@@ -76,21 +76,21 @@ def make_app(site: Site) -> Flask:
 def _page_context(site: Site) -> dict[str, Any]:
     if "caller" not in g:
         return {}
-    is_refresh = "X-Refresh" in request.headers  # which shows no notice, so must not use one up
+    is_refresh = "X-Refresh" in request.headers  # it shows no notice, so it must leave it
     notice = None if is_refresh else site.notices.pop(caller.phone.id, None)
     return {"phone": caller.phone, "role": caller.role, "notice": notice}
 
 
-def _refusal(error: HTTPException) -> tuple[str, int, list[tuple[str, str]]]:
+def _http_error_page(error: HTTPException) -> tuple[str, int, list[tuple[str, str]]]:
     status = error.code or 500
-    is_stock = error.description == type(error).description
-    problem = EXPLANATIONS.get(status, error.description) if is_stock else error.description
+    is_default = error.description == type(error).description
+    problem = EXPLANATIONS.get(status, error.description) if is_default else error.description
     page = "unpaired.html" if status == 401 else "problem.html"
     return render_template(page, problem=problem), status, error.get_headers()
 
 
-def _failure(error: Exception) -> tuple[str, int]:
-    if "caller" not in g:  # the cause may hold a name
+def _failure_page(error: Exception) -> tuple[str, int]:
+    if "caller" not in g:  # the error may hold a name, which a stranger must not see
         log.error("%s", error)
         problem = "The door cannot check this phone now. Try again in a few minutes."
         return render_template("problem.html", problem=problem), 503

@@ -46,7 +46,7 @@ def sign_series(web: WebSettings) -> Series:
     authority = begin(issuer, signing_key, FIRST_DAY, starts[-1] + LIFETIME)
     yearly = (begin(_name("edgeface door"), site_key, each, each + LIFETIME) for each in starts)
     return Series(
-        authority=sign(authority.add_extension(_only(names), True)),
+        authority=sign(authority.add_extension(_name_constraints(names), True)),
         certificates=[
             sign(each.add_extension(x509.SubjectAlternativeName(names), False)) for each in yearly
         ],
@@ -54,8 +54,9 @@ def sign_series(web: WebSettings) -> Series:
     )
 
 
-def _only(names: list[x509.GeneralName]) -> x509.NameConstraints:
-    """A kind of name that is not mentioned would be unlimited. There is always a host name."""
+def _name_constraints(names: list[x509.GeneralName]) -> x509.NameConstraints:
+    """Limit the authority to these names. X.509 does not limit a kind of name that the constraints
+    leave out, so if there is no IP address among them, all addresses are excluded."""
     permitted = [
         x509.IPAddress(ip_network(name.value)) if isinstance(name, x509.IPAddress) else name
         for name in names

@@ -1,8 +1,8 @@
 """The certificate that is made on the door, and the fingerprint by which a phone can know it.
 
-A phone trusts the door's authority once. Apple's accept no site's certificate that lasts over 825
-days, so the authority signs one for each year ahead, and its key is then thrown away. It can never
-vouch for anything else, and a renewal is only a move to the next of the series.
+A phone trusts the door's authority once. Apple's phones refuse a site's certificate that lasts over
+825 days, so the authority signs one for each year ahead, and its key is then thrown away. It can
+never vouch for anything else. Renewing only moves on to the next certificate of the series.
 """
 
 import hashlib
@@ -33,7 +33,7 @@ class Series(BaseModel):
     certificates: list[str]
 
     key: str
-    """Of the certificates, and not of the authority."""
+    """The site's private key. The authority's key is never stored."""
 
 
 def is_made_here(config: Config) -> bool:
@@ -59,7 +59,7 @@ def make_certificate(config: Config) -> None:
     from edgeface.web.authority import sign_series  # which loads a large library
 
     series = sign_series(config.settings.web)
-    with locked(web_folder(config.paths)):  # `pair` and the site may both be first
+    with locked(web_folder(config.paths)):  # `pair` and the site may both be making one
         if needs_making(config):
             write_private(_series_file(config), series.model_dump_json().encode())
             write_private(certificate_files(config)[0], _in_use(series))

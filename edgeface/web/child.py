@@ -55,19 +55,19 @@ class Child:
         )
 
     def stop(self) -> None:
-        """Safe at any moment: every change to the door's files is whole or absent."""
+        """Safe at any moment, because each change to the door's files is atomic."""
         self._process.kill()
 
 
 def report(text: str, done: int = 0, total: int = 0) -> None:
-    """From a task, to whoever waits for it."""
+    """A task calls this to tell the site of its progress."""
     _send(JobStep(text, done, total))
 
 
 def main() -> None:
     logging.basicConfig(format="edgeface: %(message)s")
     sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]  # or Numba would load it
-    sys.stdout = sys.stderr  # the real one carries the answers
+    sys.stdout = sys.stderr  # the real stdout carries the pickled answers
     config, by, job_id, task, arguments, options = pickle.load(sys.stdin.buffer)
     (owner := Owner(config, by)).job_id = job_id
     try:

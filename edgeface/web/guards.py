@@ -1,4 +1,4 @@
-"""What every request passes before any page sees it. Whoever can add a face has a key."""
+"""The checks that every request must pass: its host, origin, phone, role and form token."""
 
 import hmac
 import sys
@@ -35,7 +35,8 @@ HEADERS = {
 
 
 def admit(site: Site) -> None:
-    """In this order, so that a stranger's body is not read, and they learn of no page."""
+    """The order matters: an unpaired caller's upload is never read, and they cannot tell which
+    pages exist."""
     web, changes = site.config.settings.web, request.method not in ("GET", "HEAD")
     if not is_ours(request.headers.get("Host", ""), web):
         abort(400, "The door does not go by that name. Use the address in its pairing link.")
@@ -63,7 +64,7 @@ def admit(site: Site) -> None:
         given = request.form.get("csrf", "")
         if not hmac.compare_digest(given.encode(), csrf_token(token).encode()):
             abort(403, "That page was out of date, so nothing was changed. Load it again.")
-        if not (phone := phones.with_token(token)):  # a body can take any time to arrive
+        if not (phone := phones.with_token(token)):  # it may have been signed out during an upload
             turn_away(site, NOT_PAIRED)
         _require(phones.role_of(phone))
 
@@ -83,7 +84,7 @@ def csrf_token(token: str) -> str:
     return hmac.new(token.encode(), b"csrf", "sha256").hexdigest()
 
 
-def seal(site: Site, response: Response) -> Response:
+def add_headers(site: Site, response: Response) -> Response:
     response.headers.update(HEADERS)
     response.headers.setdefault("Cache-Control", "no-store")
     if "token_to_set" in g:
@@ -105,19 +106,20 @@ def _require(role: Role) -> None:
 
 
 def _comes_from_our_page(web: WebSettings) -> bool:
-    """By the browser's word, where it gives one. The form's own token is checked as well."""
+    """False if the browser's headers name another site. The form's token is checked as well."""
     if request.headers.get("Sec-Fetch-Site", "same-origin") not in ("same-origin", "none"):
         return False
     if (origin := request.headers.get("Origin")) is None:
         return True
-    proxies = web.names if web.plain_http else ()  # one may have changed the Host header
+    proxies = web.names if web.plain_http else ()  # a proxy may have changed the Host header
     with suppress(ValueError):
         return urlsplit(origin).netloc in (request.headers["Host"], *proxies)
     return False
 
 
 def _import_in_a_child(site: Site) -> None:
-    """Taking in a model that was copied into place loads NumPy, which the site would then keep."""
+    """Import a model file that was copied into place. That loads NumPy, whose memory the site could
+    never give back, so a child process does it."""
     owner = Owner(site.config)
     with suppress(EdgefaceError):  # the page will say what is wrong
         if "numpy" not in sys.modules and owner.is_behind() and not owner.jobs():
@@ -129,5 +131,5 @@ def _is_encrypted(web: WebSettings) -> bool:
 
 
 def _cookie_name(web: WebSettings) -> str:
-    """With the port, as a browser shares a host's cookies between its ports."""
+    """The name includes the port, because a browser shares a host's cookies between its ports."""
     return f"{'__Host-' if _is_encrypted(web) else ''}edgeface-{web.port}"

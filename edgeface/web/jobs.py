@@ -13,7 +13,7 @@ from edgeface.web.child import Child
 from edgeface.web.tasks import JobOutcome
 from edgeface.web.wording import in_words
 
-KEPT_SECONDS = 600  # an outcome shows faces
+KEPT_SECONDS = 600  # an outcome holds pictures of faces, so it is not kept for long
 LONGEST_SECONDS = 1800  # a first enrolment may have to compile every kernel
 MOST_KEPT = 5
 
@@ -35,18 +35,18 @@ class SiteJob:
     cancel_was_asked: bool = False
 
     def cancel(self) -> None:
-        """An enrolment that is being saved goes on, and its outcome says so."""
+        """It is too late to cancel an enrolment that is being saved. Its page then says so."""
         if self.child and not self.outcome:
             self.cancel_was_asked = True
             self.child.stop() if self.kind == "checks" else self.ask_to_cancel()
 
 
 class SiteJobs:
-    """One at a time, which is what a Pi has memory for."""
+    """The running job and the latest finished ones. A Pi has memory for only one at a time."""
 
     def __init__(self) -> None:
         self._jobs: list[SiteJob] = []
-        self._turn = threading.Lock()
+        self._mutex = threading.Lock()
 
     @property
     def running(self) -> SiteJob | None:
@@ -58,7 +58,7 @@ class SiteJobs:
         return next((job for job in recent if job.id == job_id), None)
 
     def forget_outcomes(self) -> None:
-        with self._turn:
+        with self._mutex:
             self._jobs = [job for job in self._jobs if not job.outcome]
 
     def start(
@@ -68,8 +68,8 @@ class SiteJobs:
         may_go_on: Callable[[], bool],
         held: ExitStack,
     ) -> None:
-        """What is `held` is released when the job ends."""
-        with self._turn:
+        """The job is cancelled once `may_go_on` is false. `held` is closed when the job ends."""
+        with self._mutex:
             if self.running:
                 raise EdgefaceError(
                     "The door is busy with an enrolment or its checks. Try again in a moment."

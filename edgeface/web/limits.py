@@ -1,4 +1,4 @@
-"""How much the site takes from anyone."""
+"""Limits on the size and the rate of requests, and on viewers of the live picture."""
 
 import threading
 import time
@@ -9,7 +9,7 @@ LARGEST_UPLOAD = 200 << 20  # bytes, of all its files
 MOST_FILES = 60  # in an upload
 MOST_VIEWERS = 3  # phones that have the live picture at one time
 VIEWER_SECONDS = 5.0  # after its last picture, a phone is no longer a viewer
-_MOST_CALLERS = 1024  # that a rate limit remembers
+_MOST_CALLERS = 1024  # a rate limit remembers this many
 
 
 class RateLimit:
@@ -18,10 +18,10 @@ class RateLimit:
     def __init__(self, burst: int, per_second: float) -> None:
         self._burst, self._per_second = burst, per_second
         self._buckets: OrderedDict[str, tuple[float, float]] = OrderedDict()
-        self._turn = threading.Lock()
+        self._mutex = threading.Lock()
 
     def allows(self, caller: str) -> bool:
-        with self._turn:
+        with self._mutex:
             now = time.monotonic()
             left, then = self._buckets.pop(caller, (self._burst, now))
             left = min(self._burst, left + (now - then) * self._per_second)
@@ -35,10 +35,10 @@ class RateLimit:
 class Viewers:
     def __init__(self) -> None:
         self._seen: dict[str, float] = {}
-        self._turn = threading.Lock()
+        self._mutex = threading.Lock()
 
     def admit(self, phone: str) -> bool:
-        with self._turn:
+        with self._mutex:
             now = time.monotonic()
             self._seen = {who: at for who, at in self._seen.items() if now - at < VIEWER_SECONDS}
             if phone in self._seen or len(self._seen) < MOST_VIEWERS:
@@ -49,6 +49,6 @@ class Viewers:
 class Limits:
     def __init__(self) -> None:
         self.unpaired = RateLimit(burst=120, per_second=2)  # for each address
-        self.reading = RateLimit(burst=600, per_second=30)  # for each phone; a portrait is one
+        self.reading = RateLimit(burst=600, per_second=30)  # for each phone; pictures count too
         self.changing = RateLimit(burst=60, per_second=1)
         self.viewers = Viewers()

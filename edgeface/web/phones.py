@@ -23,20 +23,20 @@ from edgeface.web.roles import Role
 
 INVITATION_SECONDS = 600
 UNUSED_SECONDS = 400 * 86_400  # the longest that a browser keeps a cookie
-SEEN_SECONDS = 86_400  # between two notes of a phone's use, to spare the memory card
+SEEN_SECONDS = 86_400  # a phone's use is stored only this often, to spare the memory card
 MOST_PHONES = 50
 MOST_INVITATIONS = 20  # at a time; a further one ends the oldest
 LONGEST_NAME = 60
 
 
 class Tie(BaseModel):
-    """To a person, whose revocation signs the phone out."""
+    """A phone's link to a person. Revoking that person signs the phone out."""
 
     person: str
     """Their id. In version 1, it was their name."""
 
     bans: frozenset[str]
-    """The ids of their earlier revocations. One more ends the tie, even if it is lifted again."""
+    """The ids of their revocations before the tie. A new one ends the tie, even if it is undone."""
 
     or_else: list[str] = []
     """Others who had that name in version 1. Revoking one of them ends the tie too."""
@@ -49,7 +49,7 @@ class Phone(BaseModel):
     tie: Tie | None
 
     role: Role | None = None
-    """Only if an owner chose one. `Phones.role_of` gives the role that holds."""
+    """None unless an owner chose one. `Phones.role_of` gives the role that applies."""
 
     paired_by: str
     paired_at: float
@@ -68,7 +68,7 @@ class Invitation(BaseModel):
     made_at: float
     made_by: str
     phone: str | None
-    """The id of the phone that made it, with which it ends."""
+    """The id of the phone that made it. Signing that phone out ends the invitation."""
 
 
 class _Stored(BaseModel):
@@ -87,7 +87,7 @@ class Phones:
         self._file = owner.config.paths.phones
 
     def all(self) -> list[Phone]:
-        """With those whose stay has ended, which would work again if it were extended."""
+        """This includes phones whose stay has ended. They work again if the stay is extended."""
         return [phone for phone in self._read().phones if self._is_kept(phone)]
 
     def role_of(self, holder: Phone | Invitation) -> Role:
@@ -106,16 +106,16 @@ class Phones:
         )
 
     def knows(self, token: str) -> bool:
-        """Whether it was ever given out, which is quicker to say than whether it holds."""
+        """Whether a stored phone has this token. It does not check the phone's person."""
         return _hash(token) in (phone.token_hash for phone in self._read().phones)
 
     def with_token(self, token: str) -> Phone | None:
         wanted = _hash(token)
         phone = next((each for each in self._read().phones if each.token_hash == wanted), None)
-        return phone if phone and self._holds(phone) else None
+        return phone if phone and self._works(phone) else None
 
     def note_use(self, phone: Phone) -> bool:
-        """True once a day, when the phone's cookie should be renewed too."""
+        """Store the time of use, once a day. True if it did: the cookie is then renewed too."""
         if abs(time.time() - phone.seen_at) < SEEN_SECONDS:
             return False
         with self._editing() as stored:
@@ -147,18 +147,20 @@ class Phones:
             if invitation.token_hash == wanted:
                 makers = [phone for phone in stored.phones if phone.id == invitation.phone]
                 is_fresh = 0 <= time.time() - invitation.made_at < INVITATION_SECONDS
-                is_backed = not invitation.phone or any(
-                    self._holds(maker) and self.role_of(maker) is Role.OWNER for maker in makers
+                is_maker_an_owner = not invitation.phone or any(
+                    self._works(maker) and self.role_of(maker) is Role.OWNER for maker in makers
                 )
-                has_ended = self._is_broken(invitation.tie) or self.has_stay_ended(invitation.tie)
-                if is_fresh and is_backed and not has_ended:
+                has_ended = self._has_tie_ended(invitation.tie) or self.has_stay_ended(
+                    invitation.tie
+                )
+                if is_fresh and is_maker_an_owner and not has_ended:
                     return invitation
         return None
 
     def pair(self, invitation_token: str, name: str, old_token: str = "") -> str | None:
-        """The new phone's token, or None if the invitation does not hold.
+        """The new phone's token, or None if the invitation is not valid.
 
-        A browser that is paired again loses `old_token`, so its earlier entry goes.
+        If the browser was paired before, with `old_token`, that entry is removed.
         """
         name, token = " ".join(name.split()), secrets.token_urlsafe(32)
         if not (0 < len(name) <= LONGEST_NAME and name.replace("\u200d", "").isprintable()):
@@ -168,12 +170,12 @@ class Phones:
                 return None
             stored.phones = [each for each in stored.phones if each.token_hash != _hash(old_token)]
             if len(stored.phones) >= MOST_PHONES:  # past guests make room
-                stored.phones = list(filter(self._holds, stored.phones))
+                stored.phones = list(filter(self._works, stored.phones))
             if len(stored.phones) >= MOST_PHONES:
                 raise InputError(f"The door has {MOST_PHONES} phones already. Sign one out first.")
             phone = Phone(
                 id=secrets.token_hex(6),
-                name=_unused(name, stored.phones),
+                name=_unique_name(name, stored.phones),
                 token_hash=_hash(token),
                 tie=invitation.tie,
                 role=invitation.role,
@@ -221,7 +223,7 @@ class Phones:
             raise InputError(f"The stay of {person.name} has ended. Change their dates first.")
         return tie
 
-    def _is_broken(self, tie: Tie | None) -> bool:
+    def _has_tie_ended(self, tie: Tie | None) -> bool:
         people = map(self._owner.person_with_id, [tie.person, *tie.or_else]) if tie else ()
         return any(
             not (tie and person) or person.rule.erased or person.revocations - tie.bans
@@ -245,11 +247,11 @@ class Phones:
                 tie.person, *tie.or_else = dict.fromkeys(people)
         stored.version = 2
 
-    def _holds(self, phone: Phone) -> bool:
+    def _works(self, phone: Phone) -> bool:
         return self._is_kept(phone) and not self.has_stay_ended(phone.tie)
 
     def _is_kept(self, phone: Phone) -> bool:
-        return time.time() - phone.seen_at < UNUSED_SECONDS and not self._is_broken(phone.tie)
+        return time.time() - phone.seen_at < UNUSED_SECONDS and not self._has_tie_ended(phone.tie)
 
     def _read(self) -> _Stored:
         try:
@@ -286,8 +288,8 @@ def _find(stored: _Stored, phone_id: str) -> Phone:
     raise InputError("No such phone is paired.")
 
 
-def _unused(name: str, phones: list[Phone]) -> str:
-    """The log must tell two phones apart."""
+def _unique_name(name: str, phones: list[Phone]) -> str:
+    """Add a number if the name is taken, so that the log can tell two phones apart."""
     taken = {phone.name for phone in phones}
     numbered = (f"{name} {number}" for number in range(2, MOST_PHONES + 2))
     return next(each for each in (name, *numbered) if each not in taken)

@@ -1,4 +1,4 @@
-"""Between a schedule and the fields of its pickers."""
+"""Converts between a schedule and the fields of its form."""
 
 from datetime import date, datetime, time
 

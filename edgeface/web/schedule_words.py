@@ -1,4 +1,4 @@
-"""A schedule read back in whole words, so that a slip in the pickers shows."""
+"""A schedule read back in whole words, so that the owner notices a mistake in the form."""
 
 from calendar import day_name
 from datetime import date, datetime, time, timedelta
@@ -22,7 +22,7 @@ def read_back(schedule: Schedule) -> str:
 
 
 def _has_an_opening(schedule: Schedule) -> bool:
-    """From now on. Hours repeat weekly, so eight days from the start are enough to look at."""
+    """Whether the door would ever open from now on. Hours repeat weekly, so it checks 8 days."""
     first = schedule.first or date.today()
     start = first if isinstance(first, datetime) else datetime.combine(first, time())
     start = max(start, datetime.now())

@@ -1,4 +1,4 @@
-"""`edgeface web`: the site behind a small threaded server, which no silent caller can hold up."""
+"""`edgeface web`: the site in a small threaded server, which idle connections cannot block."""
 
 import ctypes
 import logging
@@ -74,13 +74,13 @@ class _Tls(BuiltinSSLAdapter):
         if is_made_here(config):
             try:
                 renew(config)
-            except OSError as error:  # last year's lasts for another year
+            except OSError as error:  # last year's certificate is valid for another year
                 log.error("The site's certificate could not be renewed: %s", error)
         certificate, key = certificate_files(config)
         super().__init__(str(certificate), str(key), private_key_password=b"")
 
     def wrap(self, sock: socket.socket) -> tuple[ssl.SSLSocket, dict[str, str]]:
-        """Leaves the handshake to a worker: this is the one thread that accepts."""
+        """A worker does the handshake later, so that a slow caller cannot block new connections."""
         if self._year != year_in_use():
             self._year = year_in_use()
             try:
@@ -96,7 +96,7 @@ class WebServer(Server):
     keep_alive_conn_limit = MOST_IDLE_CONNECTIONS
 
     def process_conn(self, conn: Any) -> None:
-        if conn.is_new:  # it gets a worker once it has something to say
+        if conn.is_new:  # it gets a worker only once it has sent something
             conn.is_new = False
             self.put_conn(conn)
         else:
@@ -107,7 +107,7 @@ class WebServer(Server):
 
 
 def listen(site: Site) -> WebServer:
-    """Bound to its port. `serve()` answers until `stop()`."""
+    """Returns a server that is bound to its port. Its `serve()` answers until `stop()`."""
     web = site.config.settings.web
     server = WebServer(
         (web.host, web.port),
@@ -130,7 +130,7 @@ def listen(site: Site) -> WebServer:
 
 
 def keep_small() -> None:
-    """Or glibc keeps, for each thread, as much memory as its largest request took."""
+    """Stop glibc from keeping, for each thread, as much memory as its largest request took."""
     with suppress(AttributeError):
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
         ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 128 << 10)

@@ -36,7 +36,7 @@ class Site:
     tickets: Tickets = field(default_factory=Tickets)
 
     notices: dict[str, str] = field(default_factory=dict)
-    """For each phone's next page."""
+    """By the phone's id: a message to show once, on its next page."""
 
     _one_call: threading.Lock = field(default_factory=threading.Lock)
 
@@ -45,7 +45,7 @@ class Site:
         return DaemonClient(self.config.paths.socket)
 
     def call(self, owner: Owner, task: Task, *arguments: Any) -> Any:
-        """A task that the request waits for. One at a time, for the sake of memory."""
+        """Run a task in a child process, and wait for it. One runs at a time, to save memory."""
         with self._one_call:
             return Child(owner, task, *arguments).result()
 
@@ -90,7 +90,7 @@ class Caller:
         return self.phones.person_of(self.phone.tie) or abort(404)
 
     def visits(self, wanted: VisitFilter, before: int | None = None, limit: int = 30) -> VisitPage:
-        """Those that this phone may see."""
+        """The visits that this phone may see."""
         if self.is_owner:
             return self.owner.visits(wanted, before, limit)
         page = self.owner.visits(replace(wanted, person=self.person.id), before, limit)
@@ -114,7 +114,8 @@ class Caller:
         ]
 
     def names(self, wanted: Callable[[Person], bool]) -> list[str]:
-        """For a picker, whose page must work though the model or the rules are damaged."""
+        """Names for a drop-down list. It is empty if the household is damaged, so that its page
+        still works."""
         if not self.is_owner:
             return []
         with suppress(EdgefaceError):
@@ -125,7 +126,7 @@ class Caller:
         return self.site.call(self.owner, task, *arguments)
 
     def start(self, job: SiteJob, task: Task, *arguments: Any, **options: Any) -> Response:
-        """Leads to the job's page. The job takes over the request's uploads."""
+        """Start a job, and redirect to its page. The job takes over the request's uploads."""
         config, token = self.site.config, self.token
 
         def is_still_owner() -> bool:
@@ -143,7 +144,7 @@ class Caller:
         return redirect(url_for("jobs.job", job_id=job.id), 303)
 
     def done(self, notice: str, endpoint: str, **values: Any) -> Response:
-        """After a change: on to a page that says so."""
+        """After a change, redirect to a page that shows `notice`."""
         self.site.notices[self.phone.id] = notice
         return redirect(url_for(endpoint, **values), 303)
 

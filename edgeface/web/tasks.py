@@ -1,4 +1,4 @@
-"""The owner's calls that need the heavy libraries, with their outcomes as plain data."""
+"""The work that a child process does for the site, because it loads large libraries."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from edgeface.provision.findings import Finding
 
 THUMBNAIL_SIZE = (200, 200)
-FACES_A_CANDIDATE = 4
+FACES_PER_CANDIDATE = 4
 
 
 class ShownVerdict(NamedTuple):
@@ -30,7 +30,7 @@ class ShownVerdict(NamedTuple):
 
 @dataclass
 class JobOutcome:
-    """Of a job."""
+    """What a finished job's page shows. It is plain data, which the site reads without NumPy."""
 
     problem: str | None = None
     is_cancelled: bool = False
@@ -64,7 +64,7 @@ def enrol_visit(owner: Owner, name: str, visit: int) -> JobOutcome:
     report("Comparing the faces")
     try:
         done = owner.enrol_visit(name, visit)
-    except enrolment.RefusedFacesError as error:  # whose own words are about chosen photos
+    except enrolment.RefusedFacesError as error:  # its own message is about uploaded photos
         why = f"Its snapshots were too unclear, or too like someone other than {name}."
         if error.is_another_face:
             why = f"The face in it does not look like {name}."
@@ -105,14 +105,14 @@ def _outcome_of(name: str, enrol: Callable[[], enrolment.Enrolled]) -> JobOutcom
         outcome.problem = error.problem.partition("\n")[0]
         if error.is_another_face:
             outcome.problem = (
-                f"This face does not look like {name}, so nothing was changed. Add someone else "
-                f"under their own name. Only to give the key of {name} to this face, choose "
-                "\u201cReplace the face\u201d."
+                f"This face does not look like {name}, so nothing was changed. If it is someone "
+                f"else, add them under their own name. If it should open the door in place of "
+                f"{name}'s present face, choose \u201cReplace the face\u201d."
             )
         outcome.add_verdicts([] if len(error.candidates) > 1 else error.verdicts)
         if len(error.candidates) > 1:
-            for jpegs in error.candidates[:FACES_A_CANDIDATE]:
-                outcome.candidates.append([*map(outcome.add_face, jpegs[:FACES_A_CANDIDATE])])
+            for jpegs in error.candidates[:FACES_PER_CANDIDATE]:
+                outcome.candidates.append([*map(outcome.add_face, jpegs[:FACES_PER_CANDIDATE])])
     else:
         outcome.notes = _notes(done)
         outcome.add_verdicts(done.verdicts)
@@ -120,6 +120,6 @@ def _outcome_of(name: str, enrol: Callable[[], enrolment.Enrolled]) -> JobOutcom
 
 
 def _notes(done: enrolment.Enrolled) -> list[str]:
-    """Without the heading and the lines about files, for which the page has a better form."""
+    """The enrolment's advice. The page shows its heading and each file's verdict separately."""
     lines = (line.strip() for line in done.lines[1:])
     return [line for line in lines if not line.startswith(("Skipped:", "Resolved:", "Left out:"))]

@@ -48,6 +48,6 @@ def uploaded_files() -> list[Path]:
 
 
 def discard_uploads(_error: BaseException | None) -> None:
-    """Unless a job has taken them over."""
+    """Delete the request's uploads, unless a job has taken them over."""
     if "uploads" in g:
         g.uploads.close()

@@ -23,7 +23,8 @@ from edgeface.rules.hours import DAYS, MINUTES_A_DAY, Hours
 from edgeface.rules.schedule import Schedule
 
 DAY_NAMES = [day[:3].title() for day in DAYS]
-# For each check whose own words are an installer's: its name, and what a fault in it means.
+# The checks' own messages are for an installer. For a householder, each has a name here, and a
+# sentence that says what a fault in it means.
 CHECKS = {
     "service": ("Face entry", "It is stopped or suspended, or is not running as it was set up."),
     "camera": ("Camera", "It gives no picture, or a black one. Check its cable and its lens."),
@@ -33,7 +34,7 @@ CHECKS = {
     "pin": ("Lock", "The door may be unable to work the lock."),
     "lock": ("Lock", "The door cannot be sure that it reaches the lock."),
     "prompts": ("Guiding visitors", "The door may be unable to tell a visitor what to do."),
-    "notify": ("Notifications", "A test message did not arrive, or is not as you chose."),
+    "notify": ("Notifications", "A test message was not sent, or cannot have its picture."),
     "boot": ("After a power cut", "The lock may not stay shut while the door starts."),
     "watchdog": ("Restarting by itself", "The door may not restart if it hangs."),
     "clock": ("Clock", "The door may not know the time. Check that it is on the network."),
@@ -48,7 +49,7 @@ JOBS = {
     "remove_photo": "Removing a photo of {}",
     "backup": "Making a backup",
     "restore": "Restoring a backup",
-    "deploy": "Taking in a new model",
+    "deploy": "Installing a new model",
     "sync": "Syncing with another door",
 }
 
@@ -146,23 +147,24 @@ def checked_name(name: str) -> str:
     except InputError as error:
         raise InputError(
             "That cannot be a name. Use a short one, with no slash, no hidden characters and no "
-            "dot in front. Do not add \u201cUnknown\u201d or \u201cStranger\u201d: whoever has a "
-            "name is let in."
+            "dot in front. \u201cUnknown\u201d and \u201cStranger\u201d are not allowed, because "
+            "everyone whom you add is let in."
         ) from error
 
 
-def binding(person: Person) -> str:
-    """Why someone else's rule holds for them, and how to lift it."""
+def shared_rule(person: Person) -> str:
+    """For a person who looks like someone with a stricter rule: why it applies, and the remedy."""
     other, restore = person.taken_for[0], "\u201cRestore access\u201d"
     if other.erased:
         return (
-            f"{person.name} is held back, as they may be the {other.name} who was erased. If this "
-            f"is someone else, {restore} lets them in."
+            f"{person.name} is refused, because they may be the {other.name} who was erased. If "
+            f"this is someone else, {restore} lets them in."
         )
     lift = restore if other.own_rule.revoked else "\u201cHours and dates\u201d"
-    rule = "revocation holds" if other.own_rule.revoked else "hours and dates hold"
+    rule = "revocation applies" if other.own_rule.revoked else "hours and dates apply"
     return (
-        f"{person.name} is taken for {other.name}, whose {rule} for them too. {lift} changes that."
+        f"The door takes {person.name} and {other.name} for the same person, so {other.name}'s "
+        f"{rule} to both. {lift} changes that."
     )
 
 
@@ -249,7 +251,7 @@ def _date(when: date | None) -> str:
 
 
 def _capital(text: str) -> str:
-    """Of a plain word only, as a checksum or a config key would be another."""
+    """Capitalise a plain first word. A checksum or a config key must keep its spelling."""
     return text[0].upper() + text[1:] if re.match(r"[a-z']+(\s|$)", text) else text
 
 
@@ -262,7 +264,7 @@ def _sentence(text: str) -> str:
 
 FILTERS = {
     "access": access,
-    "binding": binding,
+    "shared_rule": shared_rule,
     "capital": _capital,
     "counted": counted,
     "day": day,

@@ -1,4 +1,4 @@
-"""The camera's aim, snapshots, the checks and a backup. Wiring is out of reach."""
+"""The camera's aim, snapshots, the checks and a backup. The site cannot change the wiring."""
 
 import json
 from datetime import date
@@ -79,7 +79,7 @@ def checks() -> Response:
 def backup() -> Response:
     with draft_folder(caller.site.config.paths.state) as folder:
         caller.call(tasks.back_up, path := folder / "backup")
-        size, file = path.stat().st_size, path.open("rb")  # which outlives its name
+        size, file = path.stat().st_size, path.open("rb")  # it stays readable once deleted
     name = f"edgeface-{date.today()}.backup"
     response = send_file(file, "application/octet-stream", True, name)
     response.headers.update({"Content-Length": str(size), "Cache-Control": "no-store"})

@@ -1,4 +1,4 @@
-"""Is the door well, and who came last."""
+"""Home: the door's state and the latest visits, with Lock, suspend and resume."""
 
 from flask import Blueprint, redirect, render_template, request, url_for
 from werkzeug import Response
@@ -114,5 +114,5 @@ def confirm_scene() -> Response:
 
 
 def _to_home() -> Response:
-    """With no banner. Home shows what is true now, and a banner would outlast that."""
+    """Redirect with no notice. Home shows the present state, which a notice could contradict."""
     return redirect(url_for(".home"), 303)

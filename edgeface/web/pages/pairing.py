@@ -30,7 +30,7 @@ DEVICES = {
 
 @pages.route("/pair/<token>", methods=["GET", "POST"])
 def pair(token: str) -> Response | tuple[str, int]:
-    """Opening the link does not spend it, since chat apps open links for a preview."""
+    """Only the button uses the link up, because chat apps open links to make a preview."""
     site, problem = current_app.config["SITE"], None
     phones = Phones(Owner(site.config))
     invitation = phones.invitation(token) or turn_away(site, SPENT)

@@ -83,7 +83,7 @@ def erase(name: str) -> Response | str:
     if request.method != "POST":
         return render_template("erase.html", person=caller.owner.person(name))
     caller.site.jobs.forget_outcomes()
-    Child(caller.owner, Owner.erase, name).result()  # it waits for no backup
+    Child(caller.owner, Owner.erase, name).result()  # not through `call`, which may wait
     deleted = "their face, their photos, and the snapshots in which it found them"
     return caller.done(f"{name} is erased. The door has deleted {deleted}.", ".everyone")
 
@@ -107,7 +107,7 @@ def remove_photo(name: str, photo: str) -> Response:
 
 
 def send_jpeg(path: Path) -> Response:
-    """The browser asks again each time, so a phone that is signed out sees no more."""
+    """The browser must ask before it uses its cached copy, in case the phone was signed out."""
     response = send_file(path.absolute(), "image/jpeg", download_name="photo.jpg")
     response.headers["Cache-Control"] = "private, no-cache"
     return response

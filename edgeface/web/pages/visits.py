@@ -66,7 +66,9 @@ def delete_pictures(number: int) -> Response:
 def teach(number: int) -> Response:
     name = caller.owner.person(request.form["name"]).name
     if not (found := caller.visit(number)).can_teach:
-        raise InputError("This visit has no snapshots of one face alone, so it cannot teach.")
+        raise InputError(
+            "This visit has no snapshots of one face alone, so the door cannot learn from it."
+        )
     if found.is_suspected_forgery and "in_person" not in request.form:
         raise InputError("This may have been a forgery. Confirm that they were there in person.")
     job = SiteJob("visit", name, back=url_for(".visit", number=number))
@@ -82,7 +84,7 @@ def _given(*keys: str) -> dict[str, str]:
 
 
 def _place() -> dict[str, str]:
-    """In the timeline. A visit's page carries it, so as to lead back there."""
+    """The filter and the page of the timeline. A visit's page keeps them, for its link back."""
     return _given(*FILTERS, "before")
 
 

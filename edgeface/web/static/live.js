@@ -1,4 +1,4 @@
-// The camera's picture with its faces and, on the page for aiming, the region and the least face.
+// The camera's picture with its faces and, on the page for aiming, the region and the smallest face.
 import { OFFLINE, ask, pause, problemIn, repeat } from "./requests.js";
 
 const FRAME_MS = 150;
@@ -77,7 +77,7 @@ function letAim(form, canvas, redraw) {
       ? Math.min(value, opposite - NARROWEST)
       : Math.max(value, opposite + NARROWEST);
   };
-  // One for a side, two for a corner, and none anywhere else.
+  // The edges that a finger at this point holds: one on a side, two at a corner, or none.
   const edgesAt = (point) => {
     const { width, height } = canvas.getBoundingClientRect();
     const grip = [width, height].map((pixels) => (100 * GRIP) / pixels);

@@ -1,4 +1,4 @@
-// What the scripts share in asking the door.
+// Helpers for the scripts' requests to the door.
 export const OFFLINE = "The door does not answer. Is this phone on the same network?";
 const ANSWER_MS = 4000;
 
@@ -9,7 +9,7 @@ export const parse = (html) => new DOMParser().parseFromString(html, "text/html"
 export const problemIn = (html) =>
   parse(html).querySelector("[role=alert], .hero p")?.textContent || OFFLINE;
 
-// Never two at once, and not while the page is out of sight.
+// Runs `work` again and again, one run at a time, while the page is visible.
 export async function repeat(ms, work) {
   for (;;) {
     await pause(ms);

@@ -1,4 +1,4 @@
-// Every page works without this file. It adds what moves: progress, and the live picture.
+// Every page works without this file. It adds refreshing, questions, progress and the live picture.
 import { showLive } from "./live.js";
 import { OFFLINE, ask, parse, problemIn, repeat } from "./requests.js";
 
@@ -14,7 +14,7 @@ function keepFresh(part) {
       if (response.status === 401) return location.reload();
       html = parse(await response.text()).querySelector("[data-refresh]").innerHTML;
     } catch {
-      // An old "Locked and watching" must not pass for the present.
+      // An old "Locked and watching" must not be mistaken for the present state.
       html = `<h1>No answer</h1><p class="notice bad" role="alert">${OFFLINE}</p>`;
     }
     if (html === shown) return;
@@ -39,7 +39,7 @@ function followJob(card) {
   });
 }
 
-// Sent from here, a form keeps its chosen files when the door finds fault with another field.
+// Sent from here, a form keeps its chosen files when the door refuses another field.
 function upload(form, submitter) {
   const [bar, alert] = [form.querySelector("progress"), document.querySelector("[role=alert]")];
   const fields = new FormData(form);
@@ -92,7 +92,7 @@ document.addEventListener("submit", (event) => {
     upload(form, event.submitter);
   }
 });
-// Going back may bring a page as it was left.
+// Going back may restore a page whose form is still marked as busy.
 addEventListener("pageshow", () => [...document.forms].forEach((form) => (form.ariaBusy = "false")));
 
 document.querySelectorAll("[data-refresh]").forEach(keepFresh);
