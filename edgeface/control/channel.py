@@ -28,6 +28,14 @@ class HungUpError(EdgefaceError):
         super().__init__("The connection ended early.")
 
 
+class PassedOSError(EdgefaceError):
+    """An OSError of another process. Its number is kept, so that the site can explain it."""
+
+    def __init__(self, error: OSError) -> None:
+        super().__init__(str(error))
+        self.errno = error.errno
+
+
 def sha256(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
@@ -49,6 +57,8 @@ def unpack(content: bytes) -> Any:
 
 
 def pack_error(error: Exception) -> bytes:
+    if isinstance(error, OSError):
+        error = PassedOSError(error)
     kinds = [kind.__name__ for kind in type(error).__mro__]
     return pack({"text": str(error), "kinds": kinds, "attributes": vars(error)})
 

@@ -101,5 +101,5 @@ def _failure_page(error: Exception) -> tuple[str, int]:
     if not caller.is_owner:
         problem = "The door could not do that. If it happens again, tell an owner of the door."
         return render_template("problem.html", problem=problem), 503
-    details = None if problem == str(error) else str(error)
+    details = wording.technical_cause(error)
     return render_template("problem.html", problem=problem, details=details), 503

@@ -11,7 +11,7 @@ from edgeface.control.jobs import CancelledError, JobStep
 from edgeface.errors import EdgefaceError
 from edgeface.web.child import Child
 from edgeface.web.tasks import JobOutcome
-from edgeface.web.wording import in_words
+from edgeface.web.wording import in_words, technical_cause
 
 KEPT_SECONDS = 600  # an outcome holds pictures of faces, so it is not kept for long
 LONGEST_SECONDS = 1800  # a first enrolment may have to compile every kernel
@@ -96,7 +96,8 @@ def _follow(job: SiteJob, may_go_on: Callable[[], bool], held: ExitStack) -> Non
     except EdgefaceError as error:
         was_stopped = job.kind == "checks" and job.cancel_was_asked
         is_cancelled = was_stopped or isinstance(error, CancelledError)
-        outcome = JobOutcome("It was cancelled." if is_cancelled else in_words(error), is_cancelled)
+        problem = "It was cancelled." if is_cancelled else in_words(error)
+        outcome = JobOutcome(problem, is_cancelled, technical_cause(error))
     finally:
         deadline.cancel()
         job.ended_at, job.outcome = time.monotonic(), outcome

@@ -34,6 +34,7 @@ class JobOutcome:
 
     problem: str | None = None
     is_cancelled: bool = False
+    technical_cause: str | None = None
     notes: list[str] = field(default_factory=list)
     verdicts: list[ShownVerdict] = field(default_factory=list)
     candidates: list[list[int]] = field(default_factory=list)

@@ -12,13 +12,20 @@ from edgeface.audit.store import DamagedLogError
 from edgeface.audit.visits import LoggedVisit, NoSuchVisitError
 from edgeface.common.names import check_name
 from edgeface.common.text import counted, printable
+from edgeface.control.channel import PassedOSError
 from edgeface.control.client import NoAnswerError, NotRunningError
 from edgeface.control.jobs import JobStatus, NoSuchJobError
 from edgeface.control.status import Status
 from edgeface.errors import InputError
 from edgeface.events import Cause, Kind
 from edgeface.people.person import Person
-from edgeface.rules.errors import BusyError, DamagedStoreError, NotSavedError, UnknownPersonError
+from edgeface.rules.errors import (
+    BusyError,
+    DamagedStoreError,
+    ModelRefusedError,
+    NotSavedError,
+    UnknownPersonError,
+)
 from edgeface.rules.hours import DAYS, MINUTES_A_DAY, Hours
 from edgeface.rules.schedule import Schedule
 
@@ -134,11 +141,19 @@ def in_words(error: Exception) -> str:
             return "The door no longer has that visit."
         case NoSuchJobError():
             return "That job has ended already."
-        case OSError(errno=errno.ENOSPC | errno.EROFS):
+        case ModelRefusedError():
+            return "The door could not load the changed faces, so nothing has changed. Try again."
+        case OSError() | PassedOSError() if error.errno in (errno.ENOSPC, errno.EROFS):
             return "The door's memory card is full, or cannot be written."
-        case OSError():
+        case OSError() | PassedOSError():
             return "The door could not use one of its files. Try again, and then run the checks."
     return str(error)
+
+
+def technical_cause(error: Exception) -> str | None:
+    """What `in_words` leaves out, for whoever set up the door."""
+    is_needed = not isinstance(error, InputError) and in_words(error) != str(error)
+    return str(error) if is_needed else None
 
 
 def checked_name(name: str) -> str:

@@ -40,7 +40,7 @@ def test_nonsense_is_an_error_with_a_message(line):
     assert not isinstance(caught.value, HungUpError)
 
 
-@pytest.mark.parametrize(("version", "advice"), [(b"1", "install.sh"), (b"9", "this machine's")])
+@pytest.mark.parametrize(("version", "advice"), [(b"1", "install.sh"), (b"9", "here too")])
 def test_a_door_of_another_release_says_which_to_upgrade(version, advice):
     greeting = io.BytesIO(b"Welcome\n\nedgeface remote, version %s\n" % version)
     with pytest.raises(EdgefaceError, match=advice):

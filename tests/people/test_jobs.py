@@ -167,4 +167,4 @@ def test_a_replacement_that_the_daemon_refuses_changes_nothing(house):
 def test_an_error_keeps_its_type_and_its_details_between_processes():
     error = unpack_error(pack_error(UnknownPersonError("Anna", "Ana")))
     assert isinstance(error, UnknownPersonError) and error.suggestion == "Ana"
-    assert type(unpack_error(pack_error(OSError("gone")))) is EdgefaceError
+    assert type(unpack_error(pack_error(KeyError("gone")))) is EdgefaceError

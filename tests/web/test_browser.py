@@ -118,6 +118,7 @@ def test_a_guest_from_the_phone_s_photos_to_their_erasure(page, owner, demo):
     assert owner().person("Guest").access == "mon,tue 09:00-17:30; through 2099-05-01"
 
     photos = len(owner().photos("Guest"))
+    page.once("dialog", lambda question: question.accept())
     tap(page, "Photo 1", "Remove this photo", "Revoke access")
     sees(page, "no longer opens for Guest")
     assert owner().person("Guest").rule.revoked and len(owner().photos("Guest")) == photos - 1

@@ -3,6 +3,7 @@
 import html
 import re
 import time
+from pathlib import Path
 
 import pytest
 
@@ -14,6 +15,7 @@ from edgeface.demo.orl import orl_face
 from edgeface.people.owner import Owner
 from edgeface.provision.findings import Finding, Grade
 from edgeface.vision.portraits import encode
+from edgeface.web import tasks
 from edgeface.web.door_state import door_state
 from edgeface.web.jobs import SiteJob
 from edgeface.web.phones import Phones
@@ -175,6 +177,19 @@ def test_mistakes_are_told_in_a_householder_s_words(phone, monkeypatch):
     for answer in (*answers, phone.get("/people")):
         assert answer.status_code >= 400
         assert not re.search("255 bytes|Errno|<code>", unfolded(answer.text))
+
+
+def fill_the_card(owner, *_, **__):
+    Path("/dev/full").write_bytes(b"a photo")
+
+
+def test_a_full_card_is_named_though_another_process_met_it(house, phone, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parents[2]))
+    monkeypatch.setattr(tasks, "back_up", fill_the_card)
+    monkeypatch.setattr(tasks, "check_up", fill_the_card)
+    for page in (phone.post("/door/backup").text, phone.finish(phone.post("/door/checks"))):
+        assert "memory card is full" in page
+        assert "Errno" in page and "Errno" not in unfolded(page)
 
 
 def test_a_check_gives_an_installer_s_words_only_on_request(site, phone):
