@@ -218,7 +218,7 @@ def test_comparison_models_name_the_nearest_and_admit_nobody(cli, orl_photos, mo
         (["--lbp-only", "--verifier", "x.onnx"], "cannot be used with"),
         (["--verifier", "missing.onnx"], "is not a file"),
         (["--verifier", __file__], "is not a face embedding network"),
-        (["--ranks", "2x2"], "needs --method tensor"),
+        (["--ranks", "2x2"], "need --method tensor"),
         (["--method", "tensor", "--ranks", "two"], "two whole numbers"),
         (["-o", __file__], "is not a model"),
         (["-o", "/no/such/folder/home.onnx"], "cannot write"),
