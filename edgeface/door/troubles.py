@@ -17,7 +17,7 @@ from edgeface.door.worker import Job, Worker
 from edgeface.events import Cause, Event, Kind
 from edgeface.kernels.motion import COLUMNS, ROWS, MotionGate
 from edgeface.vision.face import Face
-from edgeface.vision.geometry import Placement, cut
+from edgeface.vision.geometry import Placement, cut, shrunk
 from edgeface.vision.heads import SPAN, FoundHead, find_head, head_at
 from edgeface.vision.lens import is_hazy, is_smeared, shared_marks
 from edgeface.vision.light import DIM, face_level, is_infrared
@@ -42,6 +42,7 @@ _HEAD, _NEW_HEAD, _SURE_HEAD = 5.0, 7.0, 12.0
 _COVERED, _VEILED, _THICK = 2.5, 1.4, 4.0
 # Under this grey level a shadow may look like a covering or a haze, so both need these log-odds.
 _DARK, _IN_THE_DARK = 55, 5.0
+_BLACK, _BLACK_ROWS = 16, 24  # a picture is not searched if it is all this dark at this small size
 _MARKED = 0.25  # a correlation; clean lenses stay under about 0.2
 _PER_MARK = 10.0  # fainter marks add to the log-odds of a veil, by this factor
 _AGREEING, _RECENT = 3, 4  # three of the last four looks must find the same trouble
@@ -91,6 +92,8 @@ def look_at(sight: Sight) -> Look:
         if not trouble and is_infrared(frame, face):
             trouble = Trouble.INFRARED
         return Look(trouble, face.placement, is_blurred=flaw(face) == Flaw.BLURRY)
+    if shrunk(frame, len(frame) / _BLACK_ROWS).max() < _BLACK:
+        return Look()
     found = find_head(frame, sight.smallest)
     is_sure = found and found.confidence >= _SURE_HEAD
     if not is_sure and (turn := find_turn(frame, _TURNED_SIZE * sight.smallest, sight.angles)):

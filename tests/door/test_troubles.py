@@ -152,6 +152,15 @@ def test_a_clear_face_is_seldom_examined_but_a_later_covering_is_found(orl_model
     assert ("prompt", "uncover_face") in told(play(orl_model, clear, [wearing("black mask")] * 40))
 
 
+def test_a_black_picture_is_not_searched_for_heads(orl_model, monkeypatch):
+    searches = []
+    monkeypatch.setattr(troubles, "find_head", lambda *_: searches.append(1))
+    play(orl_model, [porch()] * 10, [porch() // 40] * 20)
+    assert not searches
+    play(orl_model, [porch()] * 10, [porch() // 4] * 20)
+    assert searches
+
+
 def test_an_empty_porch_is_never_examined(orl_model, monkeypatch):
     looks = []
     monkeypatch.setattr(troubles, "look_at", looks.append)
