@@ -26,7 +26,9 @@ class StandIns(Drivers):
         # These only shorten the tests.
         pi.READ_SECONDS = live.READ_SECONDS = 0.75
         live.FROZEN_SECONDS = 1.0
-        live.DRIVER_HUNG_SECONDS = float(os.environ.get("RIG_WEDGED_SECONDS", live.WEDGED_SECONDS))
+        live.DRIVER_HUNG_SECONDS = float(
+            os.environ.get("RIG_DRIVER_HUNG_SECONDS", live.DRIVER_HUNG_SECONDS)
+        )
         driver = fake_picamera2.driver_for(scripted.Sensor(self._folder))
         return live.LiveFeed(source.name, partial(pi.PiCamera, driver, 0, settings), settings)
 
