@@ -45,7 +45,7 @@ PHOTO_SIZES = [(6120, 8160)] + [(3024, 4032)] * 9
 
 class Phone:
     def __init__(self, door):
-        link = urlsplit(pairing(door.config, "--person", "s28")["url"])
+        link = urlsplit(pairing(door.config, "--person", "s28", "--role", "owner")["url"])
         trusting = ssl.create_default_context(cafile=door.state / "web" / "tls.pem")
         self._connection = http.client.HTTPSConnection(link.netloc, context=trusting)
         self._headers = {}
