@@ -8,7 +8,7 @@ import typer
 from edgeface.cli.door_options import ConfigOption, JsonOption, door_owner, say
 from edgeface.cli.workstation import needs_extra
 from edgeface.errors import InputError
-from edgeface.web.roles import RIGHTS, Role
+from edgeface.web.roles import Role
 
 
 def pair(
@@ -87,7 +87,8 @@ def pair(
     say(f"It works once, for {INVITATION_SECONDS // 60} minutes.")
     if invitation := phones.invitation(token):
         role = phones.role_of(invitation)
-        say(f"Its role is {role}: whoever uses it can {RIGHTS[role]}.")
+        rights = role.rights(owner.config.settings.web.allow_unlock)
+        say(f"Its role is {role}: whoever uses it can {rights}.")
     if fingerprint:
         say("If the browser warns of the certificate, go on only if its SHA-256 fingerprint is")
         say(fingerprint)

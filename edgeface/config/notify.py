@@ -77,6 +77,8 @@ class NotifySettings(Table):
     def _nothing_is_ignored(self) -> Self:
         if (self.quiet_from is None) != (self.quiet_until is None):
             raise ValueError("quiet_from and quiet_until go together; give both or neither")
+        if self.quiet_from is not None and self.quiet_from == self.quiet_until:
+            raise ValueError("quiet_from and quiet_until must be different times")
         if Occasion.ARRIVAL in self.occasions:
             raise ValueError('arrivals are turned on for each person, as in arrivals = ["Ana"]')
         return self

@@ -34,6 +34,7 @@ log = logging.getLogger(__name__)
 PAGES = [home, unlocking, people, enrolling, jobs, visits]
 PAGES += [door, trials, notifications, pairing, trust]
 EXPLANATIONS = {
+    400: "That form was not complete. Load its page again.",
     404: "There is no such page.",
     405: "That page cannot be opened like this. Go back, and use its button.",
     413: (
@@ -55,7 +56,7 @@ def make_app(site: Site) -> Flask:
     app.jinja_env.globals.update(
         csrf=lambda: guards.csrf_token(caller.token),
         limits=limits,
-        rights=roles.RIGHTS,
+        every_role=list(roles.Role),
         checks=wording.CHECKS,
         has_own_certificate=is_made_here(site.config),
     )

@@ -74,6 +74,15 @@ def test_by_default_neither_the_site_nor_the_socket_can_unlock(door):
     assert never_unlocked(door)
 
 
+def test_a_pairing_link_says_whether_it_can_open_the_door(door):
+    for tables, is_a_key in (("", False), (ALLOWED, True)):
+        door.configure(tables=tables)
+        printed = door.command("pair", "--person", "Ana")
+        page = phone_of(door).post("/phones/invite", person="Ana", role="guest").text
+        for said in (page, printed):
+            assert "whoever uses it can" in said and ("open the door" in said) == is_a_key
+
+
 def test_a_refused_resident_opens_once_and_the_log_names_the_phone(allowing):
     door, phone = allowing, phone_of(allowing, "Ana")
     owner_of(door).suspend()

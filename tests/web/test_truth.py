@@ -173,10 +173,16 @@ def test_mistakes_are_told_in_a_householder_s_words(phone, monkeypatch):
 
     answers = [phone.post(path, name="a" * 300) for path in ("/people/add", "/person/s5/rename")]
     answers.append(phone.get("/visits/999"))
+    for right in ("50", "wide"):
+        box = {"left": "50", "top": "0", "right": right, "bottom": "100", "min_face": "15"}
+        answers.append(phone.post("/door/aim", **box))
+    for end in ("22:00", "late", ""):
+        answers.append(phone.post("/notifications/choices", quiet_from="22:00", quiet_until=end))
     monkeypatch.setattr(Owner, "people", lose_a_file)
     for answer in (*answers, phone.get("/people")):
         assert answer.status_code >= 400
-        assert not re.search("255 bytes|Errno|<code>", unfolded(answer.text))
+        alert = re.search('role="alert">(.*?)</p>', answer.text)[1]
+        assert not re.search(r"255 bytes|Errno|<code>|region|quiet_", alert)
 
 
 def fill_the_card(owner, *_, **__):

@@ -1,6 +1,7 @@
 """The camera's aim, snapshots, the checks and a backup. The site cannot change the wiring."""
 
 import json
+import math
 from datetime import date
 
 from flask import Blueprint, abort, redirect, render_template, request, send_file, url_for
@@ -47,8 +48,8 @@ def aim() -> Response | tuple[str, int]:
             caller.first_steps.tick(FirstStep.AIM)
             next_page = "home.home" if caller.first_steps.is_shown else ".door"
             return caller.done("The aim is saved.", next_page)
-        except InputError as error:
-            problem = str(error)
+        except InputError:  # its own message names keys of the config
+            problem = "That box is too small, or is inside out. Move its edges, and save again."
     shares = dict(zip(EDGES, settings.camera.region, strict=True))
     shares["min_face"] = settings.recognition.min_face
     return render_template("aim.html", shares=shares, problem=problem), 400 if problem else 200
@@ -87,7 +88,5 @@ def backup() -> Response:
 
 
 def _share(field: str) -> float:
-    try:
-        return round(float(request.form[field]) / 100, 4)
-    except ValueError as error:
-        raise InputError("A slider's value could not be read. Move it, and save again.") from error
+    """A slider's value as a share of 1. Anything else gives NaN, which the config refuses."""
+    return round(request.form.get(field, math.nan, type=float) / 100, 4)

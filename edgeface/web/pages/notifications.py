@@ -65,17 +65,18 @@ def test() -> Response | tuple[str, int]:
 def choose() -> Response | tuple[str, int]:
     form = request.form
     quiet = {key: form.get(key) or None for key in ("quiet_from", "quiet_until")}
-    if any(quiet.values()) and not all(quiet.values()):
-        return _render("Give both the start and the end of the quiet hours, or neither."), 400
     residents = read(caller.owner.paths).household.by_id
     sends_pictures = "pictures" in form
-    caller.owner.override(
-        occasions=[str(each) for each in OCCASIONS if each in form.getlist("occasion")],
-        arrivals=[person for person in residents if person in form.getlist("arrival")],
-        pictures=sends_pictures,
-        **quiet,
-        **({"snapshots": True} if sends_pictures else {}),
-    )
+    try:
+        caller.owner.override(
+            occasions=[str(each) for each in OCCASIONS if each in form.getlist("occasion")],
+            arrivals=[person for person in residents if person in form.getlist("arrival")],
+            pictures=sends_pictures,
+            **quiet,
+            **({"snapshots": True} if sends_pictures else {}),
+        )
+    except InputError:  # only the quiet hours can be wrong, and its message names their keys
+        return _render("Give quiet hours a start and a different end, or leave both empty."), 400
     return caller.done("Your choices are saved.", ".page")
 
 

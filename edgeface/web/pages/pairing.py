@@ -80,7 +80,8 @@ def invite() -> str:
     return render_template(
         "invitation.html",
         url=url,
-        invited=caller.phones.role_of(invitation),
+        invited=(role := caller.phones.role_of(invitation)),
+        rights=role.rights(config.settings.web.allow_unlock),
         code=Markup(code),
         minutes=INVITATION_SECONDS // 60,
         fingerprint=fingerprint(config),
