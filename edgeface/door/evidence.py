@@ -184,7 +184,7 @@ class Evidence:
 
     def _ask_network(self, antispoof: AntiSpoof, shot: Shot) -> None:
         t, sighting = shot.trail[-1]
-        patch = context(shot.frame, sighting.face, shot.stretch)
+        patch = context(shot.frame, sighting.face, shot.stretch, self._screen.depends_on_lamp)
         self._network_score = antispoof.probability_live(patch)
         self._verification.has_bad_score |= not math.isfinite(self._network_score)
         if not self._liveness.note_network(self._network_score, t):

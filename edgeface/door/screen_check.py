@@ -41,6 +41,11 @@ class ScreenCheck:
     def was_last_in_scene(self) -> bool:
         return self._found[-1:] == [Surroundings.THERE]
 
+    @property
+    def depends_on_lamp(self) -> bool:
+        """Whether the scene has not been enough, so that only a lamp test can open unasked."""
+        return self._is_dark or (self._has_lamp and self.has_looked and not self.was_last_in_scene)
+
     def note_darkness(self, is_dark: bool) -> None:
         """Where it is dark enough for a lamp test, the scene alone is not enough."""
         self._is_dark = self._has_lamp and is_dark
