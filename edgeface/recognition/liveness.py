@@ -23,7 +23,8 @@ _LOOK_BACK_SECONDS = (1.5, 0.4)  # a slow sway shows against the first, and a gl
 _SLOW_SECONDS, _PATIENCE_SECONDS = 0.15, 0.25
 # Rain is somewhere else in the next frame. A lid, or the eye after a glance, is still there.
 _LID_LASTS, _GLANCE_LASTS = 0.66, 0.15  # correlation with the change that was seen a frame earlier
-_BLOCKED_SECONDS = 1.0  # after something solid moved before the face, the eyes do not count
+# The eyes do not count for this long after something solid, or a pair of things, crossed the face.
+_AFTER_SOLID_SECONDS, _AFTER_PAIR_SECONDS = 1.0, 3.0
 # A head passes through the poses between; two pictures that are swapped do not.
 _JUMP = 7.0  # degrees from one sighting to the next; the landmarks' own noise is under half that
 _RUN_UP = 0.35  # of a jump: how far a real turn goes in the two steps before it, or after
@@ -63,7 +64,7 @@ class Liveness:
         self._passes: deque[float] = deque(maxlen=PASSIVE_FRAMES)
         self._look_back = cycle(_LOOK_BACK_SECONDS)
         self._solid_frames = 0
-        self._blocked_at = -math.inf
+        self._blocked_until = -math.inf
 
     @property
     def passed_network_at(self) -> float:
@@ -86,8 +87,10 @@ class Liveness:
         for then in (moment for moment in earlier if moment.t in times):
             change = EyeChange(then.sighting.face, face)
             if change.shows_something_solid:
-                self._blocked_at = t
-            if t - self._blocked_at > _BLOCKED_SECONDS and _is_eye_movement(change, then, trail):
+                self._blocked_until = max(self._blocked_until, t + _AFTER_SOLID_SECONDS)
+            if change.shows_a_pair_of_things:
+                self._blocked_until = t + _AFTER_PAIR_SECONDS
+            if t > self._blocked_until and _is_eye_movement(change, then, trail):
                 self.eyes_moved_at = t
 
     def shows_solid_turn(

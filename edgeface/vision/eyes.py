@@ -27,6 +27,7 @@ _BESIDE_EYES[np.ix_(np.r_[11:15, 32:36], np.r_[8:24, 40:56])] = _BESIDE_EYES[18:
 _AWAY_FROM_EYES = np.zeros((59, 64), bool)  # the forehead, the nose and the cheeks
 _AWAY_FROM_EYES[3:38, 4:60] = _AWAY_FROM_EYES[38:57, 9:55] = True
 _AWAY_FROM_EYES[13:34, :29] = _AWAY_FROM_EYES[13:34, 35:] = False
+_ABOVE_AND_BELOW_EYES = np.r_[3:11, 34:50]  # rows of the forehead and the cheeks
 _FEATURES = Region(0.35, -0.35, 0.35, (12, 12))
 
 _MOST_SHADING = 0.45  # log ratio; a head that moves in the light has under 0.35
@@ -36,6 +37,8 @@ _NOISE = 0.01  # a mismatch that any two frames have
 # The strongest change away from the eyes, as a multiple of the usual one there.
 _SOMETHING_IN_FRONT, _SOMETHING_SOLID = 12.0, 16.0
 _SOLID_CONTRAST, _WIDE_CONTRAST = 0.2, 0.25  # log ratios
+# The same multiple for a change that both cheeks share. Living faces stay under 5.5.
+_PAIRED, _PAIRED_CONTRAST = 6.5, 0.03
 # The change in each eye, over the strongest beside the eyes, and over the usual one elsewhere.
 _CONFINED, _OVER_USUAL = 0.9, 2.0
 _STANDS_OUT = 1.4  # each eye's mismatch over the brows' and the nose's; a bent print reaches 1.0
@@ -82,6 +85,20 @@ class EyeChange:
             return False
         wide = cv2.medianBlur(self._change, 5)  # without the thin streaks of rain
         return bool(cv2.blur(wide**2, (7, 7))[_AWAY_FROM_EYES].max() > _WIDE_CONTRAST**2)
+
+    @property
+    def shows_a_pair_of_things(self) -> bool:
+        """Whether both cheeks, or both sides of the forehead, changed alike.
+
+        Two fingers or a stick can change both eyes alike, but they have to get there first.
+        """
+        least = max(_PAIRED * self._usual_away, _PAIRED_CONTRAST)
+        left, right = (self._change[:, columns] for _, columns in _EYES)
+        for other in (right, right[:, ::-1]):
+            shared = np.minimum(left**2, other**2) * np.sign(left * other)
+            if cv2.blur(shared, (5, 5))[_ABOVE_AND_BELOW_EYES].max() > least**2:
+                return True
+        return False
 
     def is_lid(self) -> bool:
         if not (self._is_in_the_eyes and self._likeness_of_eyes > _LID_ALIKE):
