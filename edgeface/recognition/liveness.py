@@ -45,9 +45,11 @@ def since_last_jump(trail: Sequence[Moment]) -> Sequence[Moment]:
     return trail[jumps[-1] + 1 :] if jumps.size else trail
 
 
-def _is_eye_movement(change: EyeChange, then: Moment, trail: Sequence[Moment]) -> bool:
+def _is_eye_movement(
+    change: EyeChange, then: Moment, trail: Sequence[Moment], was_clear: bool
+) -> bool:
     """`change` is from `then` to the trail's last sighting. The one before must show it too."""
-    is_lid, is_glance, previous = change.is_lid(), change.is_glance(), trail[-2]
+    is_lid, is_glance, previous = change.is_lid(was_clear), change.is_glance(), trail[-2]
     if is_glance and trail[-1].t - previous.t >= _SLOW_SECONDS:
         return True  # a slow camera shows a movement only once
     if not (is_lid or is_glance) or previous.t == then.t:
@@ -64,7 +66,7 @@ class Liveness:
         self._passes: deque[float] = deque(maxlen=PASSIVE_FRAMES)
         self._look_back = cycle(_LOOK_BACK_SECONDS)
         self._solid_frames = 0
-        self._blocked_until = -math.inf
+        self._blocked_until = self._crossed_at = -math.inf
 
     @property
     def passed_network_at(self) -> float:
@@ -90,7 +92,10 @@ class Liveness:
                 self._blocked_until = max(self._blocked_until, t + _AFTER_SOLID_SECONDS)
             if change.shows_a_pair_of_things:
                 self._blocked_until = t + _AFTER_PAIR_SECONDS
-            if t > self._blocked_until and _is_eye_movement(change, then, trail):
+            if change.shows_something_in_front:
+                self._crossed_at = t
+            was_clear = t - self._crossed_at > _AFTER_SOLID_SECONDS
+            if t > self._blocked_until and _is_eye_movement(change, then, trail, was_clear):
                 self.eyes_moved_at = t
 
     def shows_solid_turn(

@@ -79,6 +79,11 @@ class EyeChange:
         self._strongest_away, self._usual_away = float(away.max()), float(np.median(away))
 
     @property
+    def shows_something_in_front(self) -> bool:
+        """Whether a small part of the face, away from the eyes, changed far more than the rest."""
+        return self._strongest_away >= _SOMETHING_IN_FRONT * self._usual_away
+
+    @property
     def shows_something_solid(self) -> bool:
         """Whether something opaque moved in front of the face, and so may be over the eyes next."""
         if self._strongest_away <= max(_SOMETHING_SOLID * self._usual_away, _SOLID_CONTRAST):
@@ -100,14 +105,15 @@ class EyeChange:
                 return True
         return False
 
-    def is_lid(self) -> bool:
+    def is_lid(self, was_clear: bool) -> bool:
+        """A faint lid counts only if the face `was_clear` of other things a moment ago."""
         if not (self._is_in_the_eyes and self._likeness_of_eyes > _LID_ALIKE):
             return False
         for eye in _EYES:
             down, across = (np.mean(np.diff(self._change[eye], axis=way) ** 2) for way in (0, 1))
             if down <= _LID_FLATNESS * across:
                 return False
-        is_alone = self._least_in_an_eye > _ALONE * self._strongest_away
+        is_alone = was_clear and self._least_in_an_eye > _ALONE * self._strongest_away
         bar = max(_FAINT_LID if is_alone else _STILL_LID, _PER_STRAIN * self._strain)
         if self._standing_out > min(bar, _STANDS_OUT) and (is_alone or self._is_large()):
             return True
@@ -133,7 +139,7 @@ class EyeChange:
         beside = float(self._strength[_BESIDE_EYES].max())
         if self._least_in_an_eye <= max(_CONFINED * beside, _OVER_USUAL * self._usual_away):
             return False
-        if self._strongest_away >= _SOMETHING_IN_FRONT * self._usual_away:
+        if self.shows_something_in_front:
             return False
         # A glare that crosses a print changes its eyes, and lights the rest of it unevenly.
         shading = (self._logs[1] - self._logs[0])[9:51, 4:60]
