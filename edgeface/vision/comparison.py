@@ -1,10 +1,13 @@
 """Lays two sightings of one face over each other, and measures what moved within it."""
 
+from copy import copy
+
 import cv2
 import numpy as np
 
 from edgeface.common.arrays import Array, Image
 from edgeface.vision.face import Face, once_per_face
+from edgeface.vision.geometry import Closeup
 from edgeface.vision.landmarks import INNER, LEFT_EYE, RIGHT_EYE
 from edgeface.vision.light import DIM
 from edgeface.vision.surface import Region, unwrap
@@ -13,6 +16,8 @@ SIZE = 80
 SPAN = 1.15  # face widths
 _FINE, _COARSE = 0.7, 1.0  # pixels of blur; the second evens out the noise of a dim face
 _EYE_AXES = 9, 6  # pixels
+# Pixels: a streak of rain is narrower than the first, and at least as tall as the second.
+_STREAK_WIDTH, _STREAK_HEIGHT = np.ones((1, 3), np.uint8), np.ones((5, 1), np.uint8)
 _LOG = np.log(np.arange(256, dtype=np.float32) + 8)
 _PIXELS = np.dstack(np.meshgrid(*[np.arange(SIZE, dtype=np.float32)] * 2))
 
@@ -41,7 +46,7 @@ class Comparison:
         there = second.closeup.pixels.undo(second.points[INNER])
         affine = solver @ there
         onto_first = cv2.warpAffine(
-            second.closeup.grey,
+            _without_rain(second).grey,
             np.array([affine.real, affine.imag]),
             (SIZE, SIZE),
             flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
@@ -87,9 +92,18 @@ class Comparison:
 def _as_first(face: Face) -> tuple[Array, Array, Image, Array]:
     """Its inner landmarks, the matrix that fits an affine map from them, its patch and texture."""
     pixels = face.placement.square(SPAN, SIZE)
-    points, patch = pixels.undo(face.points[INNER]), face.closeup.cut(pixels, SIZE)
+    points, patch = pixels.undo(face.points[INNER]), _without_rain(face).cut(pixels, SIZE)
     rows = np.array([points.real, points.imag, np.ones(len(points))])
     return points, np.linalg.solve(rows @ rows.T, rows), patch, texture(patch)
+
+
+@once_per_face
+def _without_rain(face: Face) -> Closeup:
+    """The face's closeup, less any thin, light, upright lines."""
+    closeup = copy(face.closeup)
+    thin = cv2.morphologyEx(closeup.grey, cv2.MORPH_TOPHAT, _STREAK_WIDTH)
+    closeup.grey = closeup.grey - cv2.morphologyEx(thin, cv2.MORPH_OPEN, _STREAK_HEIGHT)
+    return closeup
 
 
 def _optical_flow() -> cv2.DISOpticalFlow:

@@ -2,6 +2,7 @@
 
 import math
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 
@@ -87,7 +88,7 @@ def test_a_turn_is_measured_against_the_pose_about_twenty_degrees_away(monkeypat
 def test_eyes_are_held_against_an_old_sighting_and_a_recent_one(monkeypatch, fps, frames, compared):
     def no_change(other, face):
         asked[-1].add(other.n)
-        return SimpleNamespace(shows_something_solid=False, is_lid=bool, is_glance=bool)
+        return Mock()  # it shows something solid, so nothing more is asked
 
     signs, seen, asked = Liveness(), trail(*[0] * frames, fps=fps), []
     seen[-1] = seen[-1]._replace(t=seen[-1].t - 1e-6)

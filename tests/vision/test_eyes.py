@@ -11,6 +11,8 @@ from edgeface.demo import stage
 from edgeface.demo.orl import orl_face
 from edgeface.recognition.identity import Sighting
 from edgeface.recognition.liveness import Liveness, Moment
+from edgeface.vision.eyes import EyeChange
+from edgeface.vision.face import Face
 from edgeface.vision.finder import find_faces
 from edgeface.vision.tracker import Tracker
 from rig.crossings import CROSSINGS, crossed
@@ -57,6 +59,28 @@ def test_nothing_that_passes_in_front_of_a_photo_is_a_blink(kind):
     for seed, subject in enumerate(("s5", "s18", "s30")):
         frame, face = photo(subject)
         assert not eyes_moved(crossed([frame] * 16, kind, face, seed))
+
+
+@pytest.mark.parametrize("has_marks", [False, True])
+def test_eyes_do_not_count_just_after_a_pair_of_things_crossed_the_cheeks(has_marks):
+    frame, face = photo()
+    marked, width = frame.copy(), face.placement.width
+    for eye in (face.points[:2].mean(), face.points[2:4].mean()):
+        centre = round(eye.real), round(eye.imag + 0.25 * width)
+        shade = [0.7 * level for level in frame[centre[::-1]].tolist()]
+        cv2.circle(marked, centre, round(0.05 * width), shade, cv2.FILLED)
+    first = [frame, frame, marked if has_marks else frame]
+    assert eyes_moved([*first, *[frame] * 20, *[with_eyes_moved(0, 0.035)] * 2]) != has_marks
+
+
+@pytest.mark.parametrize(("way", "is_seen"), [(1j, False), (1, True)], ids=["rain", "a thread"])
+def test_a_streak_of_rain_does_not_spoil_a_comparison(way, is_seen):
+    frame, face = photo()
+    crossed_frame, cheek = frame // 2, face.points[:2].mean() + 0.25j * face.placement.width
+    ends = [(round(end.real), round(end.imag)) for end in (cheek - 12 * way, cheek + 12 * way)]
+    cv2.line(crossed_frame, *ends, (255, 255, 255))
+    first, second = (Face.near(each, face.placement) for each in (frame // 2, crossed_frame))
+    assert EyeChange(first, second).shows_something_in_front == is_seen
 
 
 def test_a_glare_on_both_eyes_of_a_print_is_no_blink():

@@ -147,4 +147,4 @@ def test_a_picture_is_neither_solid_nor_changing(move):
     assert len(later) > 5
     assert not any(solidity(first, face) > SOLID for face in later)
     changes = [EyeChange(first, face) for face in later]
-    assert not any(change.is_lid() or change.is_glance() for change in changes)
+    assert not any(change.is_lid(was_clear=True) or change.is_glance() for change in changes)
