@@ -125,7 +125,8 @@ class Evidence:
 
     def examine(self, shot: Shot) -> Findings:
         if shot.track != self._track:
-            self._screen.lamp_tests += self._has_asked_for_test  # one that is cut short counts too
+            if self._has_asked_for_test:
+                self._screen.note_test_cut_short()
             self._begin_track(shot.track)
         moment, recognition = shot.trail[-1], self._recognition
         self._began = min(self._began, moment.t)
@@ -170,7 +171,9 @@ class Evidence:
                 self._screen.note_lamp_pass(self._unlit, recording.exposures[-1].t)
                 return found.delay
             found = LampFailure.ANOTHER_FACE
-        self._screen.note_lamp_failure(found)
+        # Neither of these speaks against a resident, so they may have another test.
+        is_early = found == LampFailure.ANOTHER_FACE and math.isinf(self._recognition.confirmed_at)
+        self._screen.note_lamp_failure(found, is_early or found == LampFailure.INTERRUPTED)
         return found
 
     def _check_picture(self, shot: Shot) -> None:
@@ -205,7 +208,8 @@ class Evidence:
         if not earlier:
             return
         is_wanted = t - self._moved_at() >= RENEW_SECONDS
-        if is_wanted and not self._skips_network and is_anchored(sighting, anchors, _BLINKING):
+        eyes_count = not (self._skips_network or self._doubt(t))
+        if is_wanted and eyes_count and is_anchored(sighting, anchors, _BLINKING):
             liveness.watch_eyes(earlier, trail)
         if shot.held_yaw is not None:
             if self._answers(shot, shot.held_yaw, earlier, trail):

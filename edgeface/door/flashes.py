@@ -1,7 +1,7 @@
 """When the lamp switches in a test, and whether the light in the picture kept time with it."""
 
 from collections.abc import Sequence
-from itertools import accumulate
+from itertools import accumulate, combinations
 from random import Random
 from typing import NamedTuple
 
@@ -85,9 +85,33 @@ def delay_if_in_time(
     if len(steps) != len(switchings) or not steps:
         return None
     others = np.abs(np.diff(np.log(levels)))
+    for step in steps:
+        others[step.before : step.after] = 0
+    is_steady = others.max() < _OTHER_CHANGES * smallest_size(steps)
+    return _narrowed(delay, times, levels, steps, switchings) if is_steady else None
+
+
+def was_interrupted(
+    times: Sequence[float], levels: Sequence[float], switchings: Sequence[Switching], delay: Delay
+) -> bool:
+    """Whether the light changed with each switching, but once more too, as a porch light does."""
+    steps = largest_steps(levels, len(switchings) + 1)
+    return any(
+        _narrowed(delay, times, levels, chosen, switchings)
+        for chosen in combinations(steps, len(switchings))
+    )
+
+
+def _narrowed(
+    delay: Delay,
+    times: Sequence[float],
+    levels: Sequence[float],
+    steps: Sequence[Step],
+    switchings: Sequence[Switching],
+) -> Delay | None:
+    """The part of `delay` at which each step follows its switching, if there is any."""
     least, most = delay
     for step, switching in zip(steps, switchings, strict=True):
-        others[step.before : step.after] = 0
         # The light was half-way between these two frames.
         middle = (levels[step.before] + levels[step.after]) / 2
         is_past = (levels[step.before + 1] > middle) == switching.on
@@ -97,8 +121,7 @@ def delay_if_in_time(
             return None
         least = max(least, earliest - switching.t - _JITTER)
         most = min(most, latest - switching.t + _JITTER)
-    is_steady = others.max() < _OTHER_CHANGES * smallest_size(steps)
-    return Delay(least, most) if is_steady and least <= most else None
+    return Delay(least, most) if least <= most else None
 
 
 def smallest_size(steps: Sequence[Step]) -> float:

@@ -7,7 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from edgeface.common.arrays import Image
-from edgeface.door.flashes import Delay, Step, delay_if_in_time, largest_steps, smallest_size
+from edgeface.door.flashes import (
+    Delay,
+    Step,
+    delay_if_in_time,
+    largest_steps,
+    smallest_size,
+    was_interrupted,
+)
 from edgeface.door.lamp import Switching
 from edgeface.door.visit import LampFailure
 from edgeface.vision.difference import Exposure, Pair, difference, exposure_ratio, gain_beside_head
@@ -42,7 +49,10 @@ def find_lit_face(recording: Recording) -> LitFace | LampFailure:
     steps = largest_steps(levels, len(switchings))
     if not (delay := delay_if_in_time(times, levels, steps, switchings, known_delay)):
         has_flickered = len(steps) > 1 and sorted(abs(s.size) for s in steps)[-2] >= _LEAST_STEP
-        return LampFailure.OUT_OF_TIME if has_flickered else LampFailure.NO_LIGHT
+        if not has_flickered:
+            return LampFailure.NO_LIGHT
+        has_followed = was_interrupted(times, levels, switchings, known_delay)
+        return LampFailure.INTERRUPTED if has_followed else LampFailure.OUT_OF_TIME
     if smallest_size(steps) < _LEAST_STEP:
         return LampFailure.NO_LIGHT
     pairs = [_pair(exposures, step) for step in steps]

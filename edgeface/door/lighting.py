@@ -145,7 +145,7 @@ class Lighting:
             self._note_light(True, t)
             return
         self._check_due = t  # the delay, or the light, may no longer be as it was measured
-        if result == LampFailure.OUT_OF_TIME:
+        if result in (LampFailure.OUT_OF_TIME, LampFailure.INTERRUPTED):
             self._out_of_time += 1
         elif result == LampFailure.NO_LIGHT and self.porch.is_dim:
             self._note_light(False, t)

@@ -24,6 +24,7 @@ class ScreenCheck:
         self._scenes, self._has_lamp = scenes, has_lamp
         self._found: list[Surroundings] = []
         self._lamp_failure: LampFailure | None = None
+        self._may_repeat_test = True
         self._unlit_doubt: Doubt | None = None
         self._is_dark = False
         self._scene_due = -math.inf
@@ -59,8 +60,13 @@ class ScreenCheck:
             is_settled = self._is_in_scene(t) or self.is_passed(t) or self.doubt(t) == Doubt.NOTHING
             self._scene_due = t + (_SCENE_SECONDS if is_settled else 0)
 
-    def note_lamp_failure(self, failure: LampFailure) -> None:
-        self.lamp_tests, self._lamp_failure = self.lamp_tests + 1, failure
+    def note_lamp_failure(self, failure: LampFailure, may_repeat: bool = False) -> None:
+        self.lamp_tests += 1
+        self._lamp_failure, self._may_repeat_test = failure, may_repeat
+
+    def note_test_cut_short(self) -> None:
+        """It counts too, or a screen could leave whenever a test began badly."""
+        self.lamp_tests += 1
 
     def note_lamp_pass(self, unlit: Exposure, t: float) -> None:
         """A print passes too, so the scene must not be contradicted in the test's `unlit` frame."""
@@ -83,7 +89,7 @@ class ScreenCheck:
 
     @property
     def may_test_lamp(self) -> bool:
-        return self._has_lamp and not self._lamp_failure and self.lamp_tests < LAMP_TESTS
+        return self._has_lamp and self._may_repeat_test and self.lamp_tests < LAMP_TESTS
 
     def doubt(self, t: float) -> Doubt | LampFailure | None:
         """Why only a challenge will do, once that is clear."""

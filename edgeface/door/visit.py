@@ -34,6 +34,7 @@ class LampFailure(StrEnum):
 
     NO_LIGHT = "The lamp's light did not show on the face."
     OUT_OF_TIME = "The light on the face did not keep time with the lamp."
+    INTERRUPTED = "Another light changed during the lamp test."
     DISTRUSTED = "Too many lamp tests have been out of time."
     FLAT = "The lamp lit the background as much as the face, as it does on a print or a screen."
     NO_FACE = "The lamp's light came back as a glare or a haze, and not as a face."

@@ -157,6 +157,21 @@ def test_a_resident_gets_in_without_a_challenge_and_the_lamp_then_goes_off(model
     assert door.of_kind("lamp_off")[-1].t < door.now() and not door.of_kind("alert")
 
 
+def test_a_porch_light_that_comes_on_during_the_test_brings_a_second_test(orl_model, monkeypatch):
+    results, judge = [], lamp_test.find_lit_face
+    monkeypatch.setattr(
+        evidence, "find_lit_face", lambda r: results.append(judge(r)) or results[-1]
+    )
+    frames = before(0, stage.visit([FRONT] * 7 + [TURNED, FRONT]))
+    lights = (
+        lamp.real(frame, mask(), other=0.3 if number < 8 else 0.7, lamp=0.3)
+        for number, frame in enumerate(small(frames)[5:])
+    )
+    door = play(door_with_lamp(orl_model, seed=1), empty(before(0, stage.empty(2))), lights)
+    assert results[0] == LampFailure.INTERRUPTED and len(results) == 2
+    assert door.decisions == IN and "look_straight" not in prompts(door)
+
+
 def test_by_day_in_its_own_scene_no_test_is_needed(model):
     door = play(door_with_lamp(model), empty(stage.empty(2), lamp=0), real(visit(), lamp=0))
     assert door.decisions == IN and all(event.t < 2 for event in door.of_kind("lamp_on"))
