@@ -5,6 +5,7 @@ notification is held for some seconds, in which later rows can replace or cancel
 reads no file and no clock.
 """
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -65,6 +66,7 @@ class Incidents:
         """The time of each person's last grant, whose row has the visit's page."""
 
         self._arrived_at: dict[str, float] = {}
+        self._enrolling_until = -math.inf
 
     def add(self, row: Row, now: float, is_quiet: bool = False) -> None:
         person = row.person_id or row.resembled_id
@@ -78,6 +80,12 @@ class Incidents:
         match row.event, row.reason:
             case (Kind.DENIED, Denial.NOT_LIVE) | (Kind.ALERT, Cause.CHALLENGES_FAILED):
                 self._refuse(about(Occasion.FORGERY), now)
+            case Kind.ENROLMENT_STARTED | Kind.ENROLMENT_ENDED, _:
+                # The unknown face just before and after an enrolment is the person being added.
+                self._take(Occasion.STRANGER)
+                self._enrolling_until = now + HOLD_SECONDS
+            case Kind.DENIED, _ if not person and now < self._enrolling_until:
+                pass
             case Kind.DENIED, reason if reason not in NOT_WAITING:
                 self._refuse(about(Occasion.REFUSED if person else Occasion.STRANGER), now)
             case Kind.PAUSED, Cause.TOO_MANY_FAILURES if is_quiet and () in self._visits:

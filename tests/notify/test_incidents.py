@@ -8,6 +8,7 @@ from edgeface.audit.store import Row
 from edgeface.events import Cause, Denial, Kind
 from edgeface.notify.incidents import HOLD_SECONDS, VISIT_SECONDS, Incidents
 
+STRANGER = ("denied", "unknown")
 LET_IN = [("granted", "recognised", "ana"), ("unlocked", "face", "ana")]
 BY_PHONE = [("granted", "phone", "ana"), ("unlocked", "phone", "ana")]
 
@@ -54,6 +55,9 @@ def summary(*story):
         ([("denied", "not_live", "ana"), 6, *LET_IN], [("forgery", "ana")]),
         ([("denied", "too_dark", "ana"), 5, *BY_PHONE], [("arrival", "ana")]),
         ([("denied", "not_live", "ana"), 5, *BY_PHONE], [("forgery", "ana"), ("arrival", "ana")]),
+        ([STRANGER, 3, ("enrolment_started",), STRANGER, 20, ("enrolment_ended",), STRANGER], []),
+        ([("enrolment_ended",), HOLD_SECONDS, STRANGER], [("stranger",)]),
+        ([("enrolment_ended",), ("denied", "not_live", "bo")], [("forgery", "bo")]),
         ([("unlocked", "exit_button"), ("locked", "timeout")], []),
         (
             [LET_IN[0], 9, ("alert", "lock_silent"), ("unlock_failed", "lock_silent", "ana")],
