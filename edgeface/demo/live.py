@@ -45,6 +45,8 @@ SECONDS_A_PICTURE = 0.6
 QUIET_SECONDS = 4.0  # between two scenes, so that the door is mostly at rest
 CONFIG = """state_folder = "state"
 trust_clock = true
+[lock]
+indicator_pin = 23  # simulated, like the lock
 [audit]
 snapshots = true
 [web]
