@@ -1,4 +1,4 @@
-"""A challenge: moves of the head that a recording cannot foresee. Pure, like the policy.
+"""A challenge: moves of the head that a recording cannot foresee. It reads no clock or file.
 
 A voice asks for one of four directions, so a recording makes the right move one time in four.
 An indicator can ask only for left or right, so it also waits a random time: the recording must
@@ -18,11 +18,11 @@ LONGEST_HOLD_SECONDS = 6.6
 TURN, TILT = 12.0, 4.5  # degrees from where the head was held
 # Landmarks show only a third of a tilt. A nod also lifts or drops the face, so that is added.
 _TILT_PER_WIDTH = 60.0  # degrees for each face width
-_STRAIGHT = 0.55  # the most that a move may go sideways for each unit along its direction
+_STRAIGHT = 0.55  # a move may go sideways by at most this share of its length
 _FACING = 20.0  # degrees from the camera, within which a head may be held
-# These two are shares of a move.
-_STEADY, _STEADY_SECONDS = 0.5, 0.48  # a head that stays so near for so long is being held
-_RETURNED, _RETURN_SECONDS = 0.67, 2.0  # from where it was held before, and the time to get there
+# _STEADY and _RETURNED are shares of the size of a full move.
+_STEADY, _STEADY_SECONDS = 0.5, 0.48  # a head that moves less for this long is still
+_RETURNED, _RETURN_SECONDS = 0.67, 2.0  # how near the middle a head must return, and how soon
 _HEARING_SECONDS = 1.3  # to take in the first prompt, and begin to follow it
 _SPARE_TURNS = 2  # more are asked for while none has shown a solid head
 _SETTLE_SECONDS = 5.0  # to face the camera, at the start and after each move
@@ -36,7 +36,7 @@ class Style(NamedTuple):
     directions: tuple[Prompt, ...]
     longest_hold: float
     follow_through: float
-    """Seconds for which a turn is left to go on, as a wider one shows more."""
+    """Seconds before the next prompt. A wider turn shows better that the head is solid."""
 
     moves: tuple[int, ...]
     """How many are asked for, by how many challenges have failed."""
@@ -135,7 +135,7 @@ class Challenge:
             self.prompt = Prompt.LOOK_STRAIGHT
 
     def _direction_of(self, move: complex) -> Prompt | None:
-        """At most one: a diagonal move has none."""
+        """The direction of this move, or None if it is diagonal."""
         move = -move.conjugate() if self._is_mirrored else move
         for direction in self.style.directions:
             along = move / _WAYS[direction]
@@ -150,7 +150,7 @@ class Challenge:
         self._settling_since = t
 
     def _await_straight(self, pose: complex, track: int, t: float) -> Outcome | None:
-        """Sight may break here, as people turn further than a face can be followed."""
+        """Wait for the head to come back. The track may change, as people often turn too far."""
         if self._moves_left <= 0 and self._is_solid:
             return Outcome.ANSWERED
         if t - self._settling_since > _SETTLE_SECONDS:
@@ -179,7 +179,7 @@ class Challenge:
         else:
             off = pose - self._centre
             if abs(off) <= _RETURNED and self.style.is_spoken:
-                return True  # nothing hangs on the moment, so nobody need hold still
+                return True  # a spoken challenge has no random wait to hold still for
             # A chin seldom comes back to just where it was.
             has_waited = not off.imag or t - self._settling_since >= _RETURN_SECONDS
             is_back = abs(off.real) <= _RETURNED and has_waited
@@ -188,7 +188,7 @@ class Challenge:
         return is_held and is_back
 
     def _ask(self, t: float) -> None:
-        # Only a turn can show that a head is solid, so a spare move is always one.
+        # Only a turn can show that a head is solid, so every extra move is a turn.
         directions = self.style.directions if self._moves_left > 0 else _TURNS
         self.prompt, self._asked_at = self._random.choice(directions), t
         self._first_asked_at = min(self._first_asked_at, t)

@@ -41,7 +41,7 @@ CHORE_SECONDS = 0.5
 UNSEEN_PROMPT = (
     "Nobody could see the prompt: this door has no working speaker, no indicator and no MQTT."
 )
-# What the pipeline cannot see for itself.
+# The events of the lock and the switches, which are passed on to the pipeline.
 NOTICED = {Kind.UNLOCKED, Kind.LOCKED, Kind.REQUESTED, Kind.RESUMED}
 NOTICED |= {Kind.DOOR_OPENED, Kind.DOOR_CLOSED, Kind.DOOR_FORCED}
 NOTICED |= {Kind.UNLOCK_SENT, Kind.UNLOCK_FAILED, Kind.UNLOCKED_EXTERNALLY}
@@ -91,7 +91,7 @@ class Daemon:
         wait_for_model: bool = False,
         on_frame: FrameListener | None = None,
     ) -> None:
-        """Keep the door from a fresh state until the source ends or `stop`. Always ends locked."""
+        """Run the door until the source ends or `stop` is called. It always ends locked."""
         if self._stopping:
             return
         self._source, self._live = source, realtime or source.kind != "file"
@@ -176,7 +176,7 @@ class Daemon:
 
     def status(self) -> Status:
         models, last = self.models, self._last_report
-        attempts = models.attempts  # read first: it is raised after its outcome is in place
+        attempts = models.attempts  # read first, as it rises only after the result is stored
         model, pipeline = models.model, models.pipeline
         lock = self._lock if self.watching else None
         notices = [*(pipeline.notices if pipeline else ())]
@@ -217,7 +217,7 @@ class Daemon:
             try:
                 yield
             except Exception as error:
-                # Nothing is retried in a state that nobody foresaw: the service starts afresh.
+                # After an unexpected error the daemon ends, and systemd starts it afresh.
                 self._lock.close(Cause.FAULT)
                 self._announce(Kind.FAULT, explain(error))
                 raise
@@ -356,7 +356,7 @@ class Daemon:
         check_descriptors()
         self.lamp.check()
         if self._lock.check():
-            notify("WATCHDOG=1")  # only from here: both loops are turning
+            notify("WATCHDOG=1")  # reaching this line shows that both loops run
         self._rate.update(self.feed.skipped_frames)
         self.models.watch_file()
         self._check_camera()

@@ -1,4 +1,5 @@
-"""Examines one visitor's frames, off the frames' thread: who is it, is it alive, and where?"""
+"""Examines one visitor's frames, off the frames' thread: who is it, is it alive, is it on a
+screen?"""
 
 import math
 from collections.abc import Sequence
@@ -24,15 +25,16 @@ from edgeface.vision.parallax import MIN_TURN
 from edgeface.vision.quality import flaw
 
 STEP_SECONDS = 0.06  # between the sightings that are examined; a blink lasts about 0.2
-_BLINKING = 0.4  # LBP's likeness to a recognised sighting, to which shut eyes may fall
+_BLINKING = 0.4  # shut eyes may lower LBP's likeness to a recognised sighting to this
 _CONFIRM_SECONDS = 0.6  # between verifications of a turn in a challenge
 
-# Failures after which only a challenge will do. More where scene or lamp rules out a screen.
+# After this many refusals by the liveness network, only a challenge opens the door. More are
+# allowed where the scene or the lamp rules out a screen.
 NETWORK_TRIES, NETWORK_TRIES_IN_SCENE = 3, 6
 _RETRY_SECONDS = 0.2
 
 _UNRECOGNISED_SECONDS = 0.8  # after which the lamp is tried, as side light may be the cause
-_SAME_LIGHT = 1.15  # times lighter or darker: only such sightings are compared around a lamp test
+_SAME_LIGHT = 1.15  # near a lamp test, compared sightings differ in light by less than this factor
 
 _USUAL_NARROWNESS, _NARROWNESS_SPREAD = 1.02, 0.12  # of faces; the second is a log ratio
 _UNDERSTATED = 1.4  # the landmarks pull towards the average face, so their ratio needs this power
@@ -76,14 +78,14 @@ class Findings:
 
     recognised_at: float = -math.inf
     live_at: float = -math.inf
-    """The time of the oldest evidence that liveness rests on."""
+    """When the oldest of the passed liveness checks was made."""
 
     turned_at: float = -math.inf
     doubt: Doubt | LampFailure | None = None
     wants_lamp_test: bool = False
     has_passed_lamp_test: bool = False
     lamp_result: Delay | LampFailure | None = None
-    """Of the recording that was just examined: the delay that a passed test showed."""
+    """How a lamp test just ended: the camera's delay if it passed, or else why it failed."""
 
     unlit: Exposure | None = None
     """A frame without the lamp's light, from this track's last test."""
@@ -99,7 +101,7 @@ class Findings:
 
 
 class Examination(NamedTuple):
-    """What all visitors' evidence is gathered with."""
+    """The tools and settings with which every visitor is examined."""
 
     identifier: Identifier
     scenes: Scenes
@@ -110,7 +112,8 @@ class Examination(NamedTuple):
 
 
 class Evidence:
-    """What counts for a visitor ends with their track. What counts against them outlives it."""
+    """What is known of one visitor. When their track breaks, the checks that they passed are
+    forgotten, and those that they failed are kept."""
 
     def __init__(self, examination: Examination) -> None:
         self._identifier, self._settings = examination.identifier, examination.settings
@@ -203,7 +206,7 @@ class Evidence:
         if self._has_met_lamp and shot.held_yaw is None:
             trail = _in_the_last_light(trail)
         earlier = [each for each in trail[:-1] if is_anchored(each.sighting, anchors)]
-        if shot.held_yaw is None:  # one movement must not be counted again, and so never lapse
+        if shot.held_yaw is None:  # a movement that counted again would never expire
             earlier = [each for each in earlier if each.t >= self._moved_at()]
         if not earlier:
             return

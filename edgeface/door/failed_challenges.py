@@ -18,7 +18,7 @@ from edgeface.events import Cause, Event, Kind
 
 VERSION = 1
 REMEMBERED_SECONDS = 7 * 24 * 3600.0
-OWN_FAILURE_SECONDS = 120.0  # a failure this shortly before an answer was the resident's own
+OWN_FAILURE_SECONDS = 120.0  # an answer forgives the failures of this many seconds
 FAILURES_TO_ALERT = 2  # in a row; from then on each earns a pause, twice as long as the last
 FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS = 30.0, 3600.0
 _NEW_RUN_SECONDS = 6 * 3600.0  # without a failure, after which the pauses start short again
@@ -44,7 +44,7 @@ class _Record:
 
 
 class FailedChallenges:
-    """Pure. Times are the pipeline's, and are negative for what happened before it started."""
+    """Times count from the pipeline's start, so those of earlier failures are negative."""
 
     def __init__(self, records: dict[str, _Record] | None = None, id_of: IdOfName = str) -> None:
         """Failures are counted by id, so a renamed resident keeps theirs."""
@@ -81,7 +81,7 @@ class FailedChallenges:
             self._records[self._key(person)], self.has_changed = _Record(older), True
 
     def as_json(self, t: float) -> str:
-        """With the clock's times, as those of the next pipeline begin again at zero."""
+        """The failures with wall-clock times, because the next pipeline starts at zero again."""
         offset, people = time.time() - t, {}
         for key, record in self._records.items():
             if times := [when + offset for when in record.times if t - when < REMEMBERED_SECONDS]:

@@ -13,8 +13,8 @@ SWITCHINGS, SWITCHINGS_WHEN_WARY = 4, 6
 SECONDS, SECONDS_WHEN_WARY = 1.5, 4.0  # from the start until the camera shows the last switching
 _FRAMES_A_HOLD = 2.1  # so that at least one frame is wholly lit, or wholly unlit
 _JITTER = 0.02  # seconds by which a frame's time may be wrong
-_SLOWEST_FRAME_SECONDS = 0.26  # across a switching; a longer gap would let any timing fit
-_OTHER_CHANGES = 0.5  # of the smallest step: the most that the light may change at any other time
+_SLOWEST_FRAME_SECONDS = 0.26  # with a longer gap between two frames, any timing would fit
+_OTHER_CHANGES = 0.5  # any other change of the light must be under this share of the smallest step
 
 
 class Delay(NamedTuple):

@@ -1,4 +1,4 @@
-"""Whether this process is fit to keep a door, and telling systemd so."""
+"""Checks that the daemon is healthy, and tells systemd so."""
 
 import os
 import resource
@@ -26,7 +26,7 @@ def notify(message: str) -> None:
 
 
 def check_descriptors() -> None:
-    """Without any, the lock would go on opening, and nothing could be logged or read."""
+    """Raise if file descriptors run out. The lock would still open, but nothing be logged."""
     limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
     try:
         used = len(os.listdir("/dev/fd"))  # noqa: PTH208

@@ -22,7 +22,7 @@ class Switching(NamedTuple):
 
 
 class Lamp:
-    """Unstarted, it has no thread, and follows a file's clock through `catch_up`."""
+    """For a video file it is not started, and `catch_up` switches it by the file's clock."""
 
     def __init__(
         self,

@@ -24,7 +24,7 @@ from edgeface.vision.tracker import KEPT
 
 _LEAST_STEP = 0.08  # log ratio of the light on the face
 _LEAST_DETAIL = 0.05
-_FLAT = 0.8  # of the face's gain: a real background is further from the lamp, and gains less
+_FLAT = 0.8  # a real background is further away, and brightens by less than this share of the face
 
 
 class Recording(NamedTuple):
@@ -35,7 +35,7 @@ class Recording(NamedTuple):
 
 
 class LitFace(NamedTuple):
-    """A face in the lamp's light alone. Whose it is has yet to be asked."""
+    """A face in the lamp's light alone. It has not been identified yet."""
 
     picture: Image
     face: Face

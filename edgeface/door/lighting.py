@@ -24,7 +24,7 @@ LAMP_TROUBLE = (
     "The lamp's light does not show in the picture, so residents are asked to turn their head. "
     "Check the lamp and its wires, and then run the door's checks."
 )
-LIT_SECONDS = 3.0  # after the last face, or after movement in the dark that brought none
+LIT_SECONDS = 3.0  # the lamp stays on this long after a face, or a movement in the dark
 _TEST_FIRST_SECONDS = 0.5  # a face that shows without the lamp is tested before it is lit
 _SETTLE_SECONDS = 0.8  # after the camera shows the lamp off, for its exposure to recover
 _DARK_NEWS_SECONDS = 30.0  # between reports of someone in the dark
@@ -35,7 +35,7 @@ _FIRST_CHECK_SECONDS, _CHECK_SECONDS, _DARK_CHECK_SECONDS = 0.5, 900.0, 3600.0
 _SHOWS_CLEARLY = 0.08  # log ratio; the lamp's light on a face is several times that on the porch
 _DARK_BY_CHECK_SECONDS = _DARK_CHECK_SECONDS + 60
 
-# Tests in a row that were out of time: a flickering screen must not be free to try all night.
+# Tests in a row that were out of time: these limits stop a flickering screen from trying all night.
 OUT_OF_TIME_TO_BE_WARY, OUT_OF_TIME_TO_GIVE_UP = 2, 5
 
 
@@ -91,7 +91,7 @@ class Lighting:
         return not self.is_lit(t, _SETTLE_SECONDS)
 
     def hides_face(self, frame: Image, t: float) -> bool:
-        """For every frame, first. True if a test has left the face too dark to be followed."""
+        """Call this first, for every frame. True if a test has made the face too dark to track."""
         self._times.append(t)
         if not (test := self._test):
             return False
@@ -104,7 +104,7 @@ class Lighting:
         return True
 
     def update(self, frame: Image, t: float, faces: dict[int, Placement]) -> list[Event]:
-        """For every other frame. `faces` are by track."""
+        """Call this for each frame that does not hide the face. `faces` are by track."""
         if test := self._test:
             if test.track in faces:
                 test.face = faces[test.track]
@@ -155,7 +155,7 @@ class Lighting:
         self.porch.forget_darkness()
 
     def stop(self) -> None:
-        """Every visit has ended."""
+        """Switch the lamp off and drop any test, because every visit has ended."""
         self._test = self._check = None
         self._finished.clear()
         self._lit_until, self._awaits_face = -math.inf, False

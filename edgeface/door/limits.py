@@ -1,4 +1,4 @@
-"""What the door remembers from one visit to the next, so that neither trying nor staying pays."""
+"""Limits that span visits: on failed tries, repeated openings and runs of the verifier."""
 
 import math
 from collections import defaultdict, deque
@@ -89,7 +89,7 @@ class VerifierBudget:
         self._times: deque[float] = deque(maxlen=VERIFICATIONS_A_MINUTE)
 
     def spend(self, t: float) -> bool:
-        """Whether one was left."""
+        """Use up one run of the verifier. False if none is left this minute."""
         if len(self._times) == VERIFICATIONS_A_MINUTE and t - self._times[0] < 60:
             return False
         self._times.append(t)

@@ -39,7 +39,7 @@ class CameraLoan:
         if not self._borrowed.acquire(blocking=False):
             raise EdgefaceError("Someone else is being enrolled. Try again when that is done.")
         try:
-            self._frames = queue.Queue(1)  # without the last borrower's face
+            self._frames = queue.Queue(1)  # a new queue holds no frame of the last enrolment
             yield self._arriving(now)
         finally:
             self._returned_at = time.monotonic()

@@ -37,7 +37,7 @@ class Memory:
 
     def learn(self, identifier: Identifier, person: str, probes: Sequence[Probe]) -> None:
         self._later(partial(self._learn, identifier, person, probes))
-        # Now, so that the next visitor does not wait for it. This also ages faces out.
+        # Rebuild the templates now, so that the next visitor need not wait. Expired faces go.
         self._later(partial(self.teach, identifier, is_on=True, force=True))
 
     def teach(self, identifier: Identifier, is_on: bool, force: bool = False) -> None:
@@ -69,7 +69,7 @@ class Memory:
         verifier, now = identifier.model.verification.verifier.sha256, time.time()
         try:
             stored = learned.read(self._paths, identifier.model)
-        except EdgefaceError:  # the enrolment still stands
+        except EdgefaceError:  # the enrolled templates still work
             return {}
         return {
             name: adaptation.still_valid(identifier, name, learning.decode(content, verifier), now)

@@ -28,7 +28,7 @@ from edgeface.door.scenes import Scenes, scene_advice
 from edgeface.door.troubles import RECOGNISED_STUCK_SECONDS, STUCK_SECONDS, Troubles
 from edgeface.door.visit import Observation
 from edgeface.door.visitors import Visitor, Visitors
-from edgeface.door.worker import Job, Worker
+from edgeface.door.worker import PendingResult, Worker
 from edgeface.events import Cause, Denial, Event, Kind
 from edgeface.kernels.motion import MotionGate
 from edgeface.model.model import Model
@@ -94,7 +94,7 @@ class Pipeline:
         self._lighting, self._is_trial = Lighting(lamp, random), is_trial
         self._worker = Worker("recognition", live)
         self._troubles = Troubles(self._worker, rotation)
-        self._chores: deque[Job[list[Event] | None]] = deque()
+        self._chores: deque[PendingResult[list[Event] | None]] = deque()
         self._notices: queue.SimpleQueue[Event] = queue.SimpleQueue()
         self._lessons: list[tuple[str, Findings]] = []
         self._visitors, self._pulses = Visitors(), PulseFilter()

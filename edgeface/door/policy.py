@@ -1,4 +1,4 @@
-"""Who gets in. Pure: observations and time in, decisions out; it never sees a pixel or a clock."""
+"""Decides who gets in, from observations and their times. It reads no picture, clock or file."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -14,7 +14,7 @@ TRY_SECONDS = 4.0
 TRIES_A_VISIT = 3
 ABSENCE_SECONDS = 2.0  # out of sight for this long, a visit is over
 HIDDEN_ABSENCE_SECONDS = 10.0  # the same for a hidden face, which is looked for less often
-FEWEST_FRAMES = 3  # a briefer face may not have been one
+FEWEST_FRAMES = 3  # a face in fewer frames may be a false detection
 ANNOUNCE_SECONDS = 2.4  # until a stranger is announced; their tries go on
 PATIENCE_SECONDS = 1.2  # until someone who waits is told what to do
 REQUEST_SECONDS = 20.0  # for which a press of the request button holds
@@ -146,7 +146,7 @@ class Policy:
         return events if events or visit.settled or visit.challenge else self._wait(visit, seen, t)
 
     def _reconsider(self, visit: Visit, seen: Observation, t: float) -> list[Event]:
-        """A decision stands until its cause has changed."""
+        """Try a refused visitor again, but only if the cause of the refusal has changed."""
         if t >= visit.look_again_at:
             if visit.person_refused and self._refusal(visit.person_refused):
                 visit.look_again_at = t + RULE_SECONDS
@@ -157,7 +157,7 @@ class Policy:
         return []
 
     def _try_again(self, visit: Visit, tries: int, t: float) -> list[Event]:
-        """A screen can change its light and size too, so shedding a doubt is never free."""
+        """A retry after a suspected forgery counts as a failure, as a screen can change too."""
         events = self._failures.add(t) if visit.doubt else []
         visit.begin_again(tries)
         return events
@@ -166,12 +166,12 @@ class Policy:
         outcome, events = self._prompter.follow(visit, seen, t)
         if outcome in (None, Outcome.ANSWERED) or visit.doubt or not visit.challenged:
             return events
-        # A live resident, who had no wish to come in.
+        # This was a live resident who stood there, and did not want to come in.
         visit.settle(min(t + OFFER_SECONDS, self._openings.next_free_at(visit.challenged)))
         return visit.deny(t, Denial.JUST_OPENED, visit.challenged)
 
     def _weigh(self, visit: Visit, person: str, seen: Observation, t: float) -> list[Event]:
-        """For a frame that shows a resident."""
+        """Admit, challenge or refuse the resident whom this frame shows."""
         self._openings.saw(person, t)
         if any(other.admitted and other.person == person for other in self._visits.values()):
             visit.admit()  # the face was taken for a new one, but it is the same visit
@@ -198,7 +198,7 @@ class Policy:
         return [Event(Kind.GRANTED, t, person, Cause.RECOGNISED, visit.scores)]
 
     def _wait(self, visit: Visit, seen: Observation, t: float) -> list[Event]:
-        """Nobody is left in silence."""
+        """For a visitor who is not in yet: give advice, announce a stranger, or end a try."""
         if visit.tried_seconds >= (visit.failed_tries + 1) * TRY_SECONDS:
             return self._fail(visit, t)
         is_stranger = visit.tried_seconds >= ANNOUNCE_SECONDS and not visit.person
@@ -249,7 +249,7 @@ class Policy:
         events = self._prompter.abandon(visit, t)
         if not visit.denials or (visit.person and not visit.round):
             events = visit.deny(t) + events
-        # Where only a challenge could have opened, its own count is the limit, and spares others.
+        # Failed challenges have their own limit, which does not pause the other residents.
         is_challenges = visit.doubt not in (None, Doubt.NETWORK) and visit.challenges_failed
         counts = reason in _FAILURES and not (visit.failed_tries or is_challenges)
         return events + (self._failures.add(t) if counts else [])

@@ -27,7 +27,7 @@ def porch_level(frame: Image) -> float:
 class Porch:
     def __init__(self) -> None:
         self.level = math.nan
-        """When it was last seen with nobody there and the lamp off."""
+        """The porch's grey level, when it was last seen with nobody there and the lamp off."""
 
         self._motion = DarkMotion()
         self._look_due = self._dark_until = -math.inf

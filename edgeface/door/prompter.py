@@ -1,4 +1,4 @@
-"""Everything that the door asks of its visitors, who all share one voice and indicator. Pure."""
+"""Everything that the door asks of its visitors, who share one voice and one indicator."""
 
 import math
 from collections.abc import Callable
@@ -17,7 +17,8 @@ MIRROR_ADVICE = (
     "mirrored, or no longer is, enrol someone at the camera, or set camera.mirrored in the config."
 )
 HEED_SECONDS = 1.5  # to take in a prompt or a refusal, before the next
-_BEFORE_A_CHALLENGE = (Prompt.MORE_LIGHT, Prompt.STEP_BACK, Prompt.UNCOVER_FACE)  # may end a doubt
+# These may make a challenge needless.
+_BEFORE_A_CHALLENGE = (Prompt.MORE_LIGHT, Prompt.STEP_BACK, Prompt.UNCOVER_FACE)
 
 
 class Prompter:
@@ -40,7 +41,7 @@ class Prompter:
         return is_unchanged and self._turned_backwards >= BACKWARDS_TO_SUSPECT_A_MIRROR
 
     def advise(self, visit: Visit, prompt: Prompt, t: float) -> list[Event]:
-        """Once a try, and never so as to cut other advice short, or a challenge."""
+        """Give this advice, at most once a try. It never interrupts other advice or a challenge."""
         is_soon = t - self._advised_at < HEED_SECONDS
         return (
             []
@@ -49,7 +50,7 @@ class Prompter:
         )
 
     def challenge(self, visit: Visit, seen: Observation, t: float) -> list[Event]:
-        """Begin one, unless it is too soon, or too many have failed."""
+        """Begin a challenge, unless it is too soon, or too many have failed."""
         if visit.challenges_failed >= CHALLENGES_A_VISIT:
             visit.settle()
             return visit.deny(t, Denial.NOT_LIVE)
@@ -98,7 +99,7 @@ class Prompter:
         return outcome, events + self._note_turns(challenge, t)
 
     def call_back(self, t: float) -> list[Event]:
-        """After each frame, for a challenged face that was not in it."""
+        """Tell a challenged visitor who has turned out of sight to look straight again."""
         visit = self._challenged
         if not (visit and visit.challenge) or visit.last_seen == t:
             return []
@@ -107,7 +108,7 @@ class Prompter:
         return _changed_prompt(visit.challenge, before, t)
 
     def abandon(self, visit: Visit, t: float) -> list[Event]:
-        """Once a turn has been asked for, leaving must cost what a wrong answer does."""
+        """End the challenge. If a move had been asked for, that counts as a failure."""
         challenge, visit.challenge = visit.challenge, None
         costs = challenge and challenge.has_asked and visit.doubt
         return self._fail(visit, Outcome.LOST, t) if costs else []
@@ -119,7 +120,8 @@ class Prompter:
         return self._failed.add(visit.challenged, t)
 
     def _note_turns(self, challenge: Challenge, t: float) -> list[Event]:
-        """The owner is only told. A door that swapped sides by itself could be taught to."""
+        """Tell the owner if the picture seems mirrored. The door never swaps left and right by
+        itself, because an attacker could then make it do so."""
         if challenge.turned_as_asked or self._was_mirrored != self._is_mirrored():
             self._turned_backwards, self._was_mirrored = 0, self._is_mirrored()
         if challenge.turned_as_asked or not challenge.turned_the_other_way:

@@ -53,7 +53,7 @@ class Reloader:
         self._loading: Future[Switch] | None = None
 
     def load(self) -> None:
-        """On this thread. Raises if that leaves no model."""
+        """Load the model on the calling thread. Raises if the door then has none."""
         self.load_or_wait()
         if self.problem:
             raise InputError(self.problem)
@@ -123,7 +123,7 @@ class Reloader:
             self._loading.set_exception(error)
 
     def _prepare(self) -> Switch:
-        """All that is slow. What it returns is quick, and belongs on the frames' thread."""
+        """Do the slow part of a reload. Returns the quick rest, for the frames' thread."""
         from edgeface.model import artifact
 
         admission = self._admission

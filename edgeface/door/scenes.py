@@ -18,9 +18,9 @@ from edgeface.vision.scene import WINDOW, Surroundings, View, compare, in_window
 
 VERSION = 1
 MOST_SCENES = 16  # day, night, the porch light, the van; the longest unseen is forgotten
-# Shares of the telling windows that agree between two empty views.
+# How much two empty views agree, as a share of the windows that have enough detail.
 _SAME = 0.85
-_PERSISTS = 0.75  # rain and leaves take the rest
+_PERSISTS = 0.75  # rain and leaves may change the rest
 _OTHER = 0.5  # less, and it is another place
 REPORT_SECONDS = 5.0  # for which another place must be seen before it is reported
 
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 
 class Scenes:
-    """Not for two threads at once, but the public attributes are for any."""
+    """Only one thread at a time may call the methods. Any may use the public attributes."""
 
     def __init__(
         self,
@@ -39,10 +39,10 @@ class Scenes:
         """`keep` is called whenever a scene is learned. A new door trusts its very first view."""
         self.has_changed = False
         self.confirm_next: Cause | None = None
-        """Who says that the next empty view is the door's own."""
+        """If set, the next empty view is learned as the door's own, for this reason."""
 
         self.is_settled = False
-        """Until something moves, another look at the empty scene would tell nothing."""
+        """True if the empty scene need not be looked at again until something moves."""
 
         self.last_view: View | None = None
         self._known, self._keep = list(known), keep
@@ -104,7 +104,7 @@ class Scenes:
         return self._learn(candidate, t, cause) if is_behind else []
 
     def _see_darkness(self) -> None:
-        """Whatever shows after darkness may be a screen, so no trust in the next view survives."""
+        """Stop trusting the next view, because whatever shows after darkness may be a screen."""
         self._candidate = self.confirm_next = None
         if self._trusts_next and self._keep:
             self._keep(())  # a door that has the file is no longer new, even after a restart
@@ -154,7 +154,7 @@ def scene_advice(view: View, has_lamp: bool) -> str | None:
 
 
 def picture_advice(picture: Image, settings: Settings) -> str | None:
-    """For `doctor`: the same of one picture, unless a face in it shows that it is turned."""
+    """For `doctor`: advice on this picture's rotation if that is wrong, or else on its scene."""
     if turn := find_turn(picture):
         return rotation_advice(turn, settings.camera.rotation)
     return scene_advice(View.of(picture), settings.lamp is not None)

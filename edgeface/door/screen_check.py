@@ -9,15 +9,15 @@ from edgeface.vision.difference import Exposure
 from edgeface.vision.geometry import Placement
 from edgeface.vision.scene import Surroundings
 
-SCENE_CHECKS = 3  # on a track, before it may open the door; twice as many before a challenge
+SCENE_CHECKS = 3  # before a track may open the door; after twice as many, it is challenged
 _SCENE_SECONDS = 0.4  # between later ones
-_MOMENTARY = 0.25  # of the checks: a passer-by contradicts the scene so often, a screen always
+_MOMENTARY = 0.25  # the share of the checks that a passer-by may spoil; a screen spoils all
 LAMP_TESTS = 3  # in a round of a visit
 _DOUBTS = {Surroundings.CONTRADICTED: Doubt.SCENE, Surroundings.HIDDEN: Doubt.HIDDEN}
 
 
 class ScreenCheck:
-    """What counts for a visitor ends with their track. What counts against them outlives it."""
+    """When a track breaks, passed checks are forgotten, and failed ones are kept."""
 
     def __init__(self, scenes: Scenes, has_lamp: bool) -> None:
         self.lamp_tests = 0
@@ -52,7 +52,7 @@ class ScreenCheck:
         self._is_dark = self._has_lamp and is_dark
 
     def look(self, frame: Image, head: Placement, t: float) -> None:
-        """At a frame that has none of the lamp's light."""
+        """Check the scene around the head, in a frame that has none of the lamp's light."""
         if t >= self._scene_due or self._checks < SCENE_CHECKS:
             self._found.append(self._scenes.around(frame, head))
             self._checks += 1
@@ -92,7 +92,7 @@ class ScreenCheck:
         return self._has_lamp and self._may_repeat_test and self.lamp_tests < LAMP_TESTS
 
     def doubt(self, t: float) -> Doubt | LampFailure | None:
-        """Why only a challenge will do, once that is clear."""
+        """The reason why only a challenge can open the door, or None if there is none yet."""
         has_looked_enough = len(self._found) >= 2 * SCENE_CHECKS
         if has_looked_enough and not self._is_uncontradicted():
             return _DOUBTS.get(self._found[-1], Doubt.SCENE)

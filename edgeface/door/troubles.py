@@ -13,7 +13,7 @@ import numpy as np
 
 from edgeface.common.arrays import Image
 from edgeface.door.visit import Trouble
-from edgeface.door.worker import Job, Worker
+from edgeface.door.worker import PendingResult, Worker
 from edgeface.events import Cause, Event, Kind
 from edgeface.kernels.motion import COLUMNS, ROWS, MotionGate
 from edgeface.vision.face import Face
@@ -176,7 +176,7 @@ class Troubles:
     def forget(self) -> None:
         """Every visit has ended."""
         self.found, self._movement, self._angles = Look(), Movement(), deque(ANGLES)
-        self._job: Job[Look] | None = None
+        self._job: PendingResult[Look] | None = None
         self._empty: Image | None = None
         self._looks: deque[Look] = deque(maxlen=_RECENT)
         self._looked_at = self._found_at = -math.inf

@@ -1,4 +1,4 @@
-"""Which of a visitor's frames are worth the verifier's time, and whom they have shown."""
+"""Chooses the frames that are given to the verifier, and keeps whom it recognised."""
 
 import math
 from collections import deque
@@ -21,15 +21,15 @@ from edgeface.recognition.liveness import Moment
 from edgeface.vision.face import Face
 from edgeface.vision.quality import sharpness
 
-SAME_FACE = 0.55  # LBP's likeness to a recognised sighting that all other evidence must have
+SAME_FACE = 0.55  # a frame counts only with this LBP likeness to a recognised sighting
 RENEW_SECONDS = 3.0  # evidence is gathered again before it lapses
 
 MAX_VERIFICATIONS = 10  # that admit nobody, in one round of a visit
 APART_SECONDS = 0.2  # between the first two; each later wait is longer,
 _SLOWING = 1.45  # by this factor, so that they last for all of a visit's tries
 _LBP_APART_SECONDS = 0.1  # without a verifier
-_HOPELESS, _HOPELESS_SECONDS = 0.2, 1.2  # so far under the threshold, the wait is at least this
-_CLEARLY_BETTER = 0.1  # LBP's promise over any refused frame's, which ends a wait
+_HOPELESS, _HOPELESS_SECONDS = 0.2, 1.2  # a face this far under the threshold waits this long
+_CLEARLY_BETTER = 0.1  # a frame that LBP scores this much over every refused one is tried sooner
 _GOOD_ENOUGH = 1.0  # the quality at which a track's first frame, often blurred, is used
 _CHOOSY_SECONDS = 0.1  # for which a better frame than this one is awaited
 _POSE = 80.0  # degrees of yaw or pitch that cost as much quality as all of the sharpness
@@ -37,7 +37,7 @@ _TURNED_ALLOWANCE = 0.1  # under the threshold, for a recognised face in mid-tur
 
 
 class Recognition:
-    """All that says who one track shows. It is dropped when sight of the face is broken."""
+    """Whom one track shows. It is dropped when the face is lost from sight."""
 
     def __init__(self) -> None:
         self.candidate: str | None = None
@@ -51,7 +51,7 @@ class Recognition:
 
 
 class Verification:
-    """What counts against a visitor outlives their tracks."""
+    """Runs the verifier for one visitor. It counts their refusals over all their tracks."""
 
     def __init__(self, identifier: Identifier, budget: VerifierBudget) -> None:
         self.best: Verdict | None = None
@@ -84,7 +84,7 @@ class Verification:
         return is_new
 
     def is_still(self, person: str | None, frame: Image, moment: Moment, stretch: float) -> bool:
-        """For a turned head, so that no accomplice can answer a challenge for a photo."""
+        """Whether a turned head is still `person`, so that nobody can answer for a photo."""
         if not self._budget.spend(moment.t):
             return False
         probe = self._identifier.probe(frame, moment.sighting.face, stretch)

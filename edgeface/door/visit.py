@@ -20,7 +20,7 @@ _CAUSES = {
 
 
 class Doubt(StrEnum):
-    """Why only a challenge will do."""
+    """The reason why only a challenge can open the door."""
 
     SCENE = "The door's own scene was not there around the head."
     HIDDEN = "The head hid the door's scene."
@@ -69,7 +69,7 @@ class Observation:
     """The same number for the same face, even after it was briefly out of sight."""
 
     track: int
-    """Changes whenever sight of the face was broken. Evidence never outlives it."""
+    """Changes whenever the face was lost from sight. Passed checks are then forgotten."""
 
     near: bool
     person: str | None = None
@@ -123,7 +123,7 @@ class Visit:
         self._facing_seconds = 0.0
         self._was_near = False
         self.round = -1
-        """Each starts from no evidence."""
+        """Counts the fresh starts of this visit. Each forgets what was known of the face."""
 
         self.begin_again(tries)
 
@@ -137,7 +137,7 @@ class Visit:
         self.challenged: str | None = None
         self.doubt: Doubt | LampFailure | None = None
         self.answered = -1, -math.inf
-        """On which track, and when."""
+        """The track on which a challenge was answered, and the time."""
 
         self.advice: set[Prompt] = set()
         self.trouble: Trouble | None = None
@@ -163,7 +163,7 @@ class Visit:
             return
         if not (self.challenge or seen.in_lamp_test):
             self.tried_seconds += elapsed
-        if not self.doubt:  # so that it is the light in which the doubt arose
+        if not self.doubt:  # keep the observation from when the doubt arose
             self._last_tried = seen
         self.person = seen.person or self.person
         self.resembled = seen.person or seen.resembled or self.resembled
@@ -202,7 +202,8 @@ class Visit:
             return Denial.JUST_OPENED
         if not self._last_tried:
             return Denial.PAUSED
-        if self.trouble and self.trouble.denial and not self.doubt:  # a doubt is never hidden
+        # A suspected forgery is always reported as one.
+        if self.trouble and self.trouble.denial and not self.doubt:
             return self.trouble.denial
         if self.person:
             return Denial.NOT_LIVE
@@ -215,7 +216,7 @@ class Visit:
         return Denial.UNKNOWN
 
     def deny(self, t: float, reason: str | None = None, person: str | None = None) -> list[Event]:
-        """Each reason is given once."""
+        """The event for a refusal. A visit is refused only once for each reason."""
         reason = reason or self.reason
         if reason in self.denials:
             return []

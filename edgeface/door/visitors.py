@@ -7,7 +7,7 @@ from itertools import count
 from edgeface.door.evidence import STEP_SECONDS, Evidence, Findings
 from edgeface.door.policy import ABSENCE_SECONDS
 from edgeface.door.visit import EVIDENCE_SECONDS, FACING, Observation, Trouble
-from edgeface.door.worker import Job
+from edgeface.door.worker import PendingResult
 from edgeface.events import Prompt
 from edgeface.recognition.identity import Sighting
 from edgeface.recognition.liveness import Moment
@@ -16,7 +16,8 @@ from edgeface.vision.light import DIM, face_level
 from edgeface.vision.quality import Flaw, flaw
 from edgeface.vision.scene import CLOSE
 
-# LBP's likeness between sightings of one visitor. It carries tries and grants over, never evidence.
+# LBP's likeness between sightings of one visitor. They keep their tries and their grant, but no
+# check that they passed.
 _STILL_THERE, _BACK_AGAIN = 0.2, 0.4
 _TRAIL_LENGTH = 40  # sightings, of about 50 kB each
 _TILTED = 22.0  # degrees of pitch that hinder recognition
@@ -33,7 +34,7 @@ class Visitor:
     trail: deque[Moment] = field(default_factory=lambda: deque(maxlen=_TRAIL_LENGTH))
     round: int = -1
     evidence: Evidence | None = None
-    job: Job[Findings] | None = None
+    job: PendingResult[Findings] | None = None
     findings: Findings = field(default_factory=Findings)
     awaits_lamp_result: bool = False
     has_taught: bool = False
@@ -88,7 +89,7 @@ class Visitors:
         self._present = []
 
     def update(self, sightings: dict[int, Sighting], t: float) -> list[Visitor]:
-        """Whose each of the tracker's faces is."""
+        """The visitor for each of the tracker's faces."""
         self._present = [v for v in self._present if t - v.last_seen <= ABSENCE_SECONDS]
         return [self._whose(number, sightings, t) for number in sightings]
 

@@ -13,7 +13,7 @@ _CLOSE_SECONDS = 5.0
 log = logging.getLogger(__name__)
 
 
-class Job[Result]:
+class PendingResult[Result]:
     def __init__(self, future: Future[Result], live: bool) -> None:
         self.result = future.result
         """Raises what the work raised."""
@@ -21,7 +21,7 @@ class Job[Result]:
         self._future, self._live, self._began = future, live, time.monotonic()
 
     def is_done(self) -> bool:
-        """A file waits for it, so as to give the same events on a fast machine and a slow one."""
+        """For a video file this waits, so that a fast and a slow machine give the same events."""
         if not self._live:
             wait([self._future])
         if not self._future.done() and time.monotonic() - self._began > HUNG_SECONDS:
@@ -36,8 +36,8 @@ class Worker:
         self._name, self._live = name, live
         self._executor = ThreadPoolExecutor(1, name)
 
-    def submit[Result](self, work: Callable[[], Result]) -> Job[Result]:
-        return Job(self._executor.submit(work), self._live)
+    def submit[Result](self, work: Callable[[], Result]) -> PendingResult[Result]:
+        return PendingResult(self._executor.submit(work), self._live)
 
     def close(self) -> None:
         if wait([self._executor.submit(int)], _CLOSE_SECONDS).not_done:

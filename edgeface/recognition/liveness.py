@@ -16,10 +16,12 @@ from edgeface.vision.parallax import MAX_TURN, MIN_TURN, SOLID, solidity
 PASSIVE_FRAMES = 3  # in a row, which the network must pass
 LIVE = 0.5  # the probability at which it passes one
 SOLID_FRAMES = 2  # in a row
-_CLEAR_TURN, _PER_DEGREE = 14.0, 1.5  # a rippled sheet can fake less, so that needs more log-odds
+# A smaller turn needs more log-odds, as a bent print can imitate it.
+_CLEAR_TURN, _PER_DEGREE = 14.0, 1.5
 _BEST_TURN = 20.0  # degrees between two sightings
 _LOOK_BACK_SECONDS = (1.5, 0.4)  # a slow sway shows against the first, and a glance the second
-# They take turns, but not with so long between frames, or after so long with no movement.
+# Frames use the two in turn, to save time. They use both if they are _SLOW_SECONDS apart, or if the
+# eyes have been watched for _PATIENCE_SECONDS.
 _SLOW_SECONDS, _PATIENCE_SECONDS = 0.15, 0.25
 # Rain is somewhere else in the next frame. A lid, or the eye after a glance, is still there.
 _LID_LASTS, _GLANCE_LASTS = 0.66, 0.15  # correlation with the change that was seen a frame earlier
@@ -27,8 +29,8 @@ _LID_LASTS, _GLANCE_LASTS = 0.66, 0.15  # correlation with the change that was s
 _AFTER_SOLID_SECONDS, _AFTER_PAIR_SECONDS = 1.0, 3.0
 # A head passes through the poses between; two pictures that are swapped do not.
 _JUMP = 7.0  # degrees from one sighting to the next; the landmarks' own noise is under half that
-_RUN_UP = 0.35  # of a jump: how far a real turn goes in the two steps before it, or after
-_LONGEST_STEP = 0.7  # of a whole turn
+_RUN_UP = 0.35  # a real turn goes this share of a jump in the two steps before or after it
+_LONGEST_STEP = 0.7  # the largest share of a turn that may lie between two sightings
 
 
 class Moment(NamedTuple):
@@ -59,7 +61,7 @@ def _is_eye_movement(
 
 
 class Liveness:
-    """Each sign of life is the time when it was last seen."""
+    """Keeps the time at which each sign of life was last seen."""
 
     def __init__(self) -> None:
         self.eyes_moved_at = self.turned_at = -math.inf

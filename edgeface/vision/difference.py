@@ -27,7 +27,7 @@ _USUAL_FACE = float(_LINEAR[135])
 
 
 class Exposure(NamedTuple):
-    """The little that a lamp test keeps of one frame."""
+    """What a lamp test keeps of one frame."""
 
     t: float
     level: float
@@ -77,7 +77,7 @@ def linear_level(grey: Image) -> float:
 def exposure_ratio(pair: Pair, at_most: float) -> float:
     """The lit frame's exposure over the unlit one's.
 
-    The lamp only adds light, so the parts of the picture that it lit least show the camera's part.
+    The lamp only adds light, so the parts that it lit least show how the exposure changed.
     """
     lit, unlit, telling = _blocks(pair)
     if telling.sum() < _FEWEST_BLOCKS:

@@ -42,9 +42,9 @@ _PAIRED, _PAIRED_CONTRAST = 6.5, 0.03
 # The change in each eye, over the strongest beside the eyes, and over the usual one elsewhere.
 _CONFINED, _OVER_USUAL = 0.9, 2.0
 _STANDS_OUT = 1.4  # each eye's mismatch over the brows' and the nose's; a bent print reaches 1.0
-# Less will do for a lid on a face that has hardly bent, as the flow's errors grow with the bending.
+# A lid may stand out less on a face that has hardly bent, where the optical flow is exact.
 _STILL_LID, _PER_STRAIN = 1.15, 85.0
-# Still less, if the eyes changed more than all else, or the head sways in a scene that is still.
+# It may stand out still less if only the eyes changed, or if the head sways in a still scene.
 _FAINT_LID, _ALONE, _SWAYED = 0.8, 1.15, 0.9
 _LARGE = 0.19  # of the eye's own contrast
 _LID_ALIKE, _GLANCE_ALIKE = 0.3, 0.5  # the correlation between the two eyes' changes
@@ -171,7 +171,7 @@ class EyeChange:
         return min(mismatch(first[eye], second[eye]) for eye in _EYE_OPENINGS) / (rest + _NOISE)
 
     def _is_large(self) -> bool:
-        """Where other things change too, as drops on the lens do, two may meet the eyes."""
+        """Whether much of each eye changed. Two drops on the lens can make a small change."""
         detail = self._before**2 + self._after**2
         return all(np.sum(self._change[eye] ** 2) > _LARGE**2 * detail[eye].sum() for eye in _EYES)
 

@@ -18,9 +18,9 @@ _WINDOWS_ACROSS = 15  # the picture's shorter side
 
 _TEXTURED = 0.028  # log contrast from which a window has detail
 _NOISE = 0.9  # grey levels that a sensor's noise leaves in the band; it drowns detail in the dark
-_APPEARED = 1.5  # times the above: detail that a change of light or focus does not bring out
+_APPEARED = 1.5  # new detail this many times stronger is not just a change of light or focus
 _ALIKE, _UNLIKE = 0.55, 0.35  # correlation of two windows; between the two they say nothing
-_FADED = 0.25  # of the scene's detail: anything fainter matches it only by chance
+_FADED = 0.25  # detail under this share of the scene's matches it only by chance
 _SAME = 0.8  # correlation from which stronger detail is still the scene's own
 _OVERDRAWN = 2.5  # times the scene's detail: something else lies over it
 _AS_EXPECTED = 1.4  # times lighter or darker than the rest: a tone curve explains this much
@@ -30,11 +30,11 @@ _NEARLY_WHITE = 150.0  # the grey level from which one stop more burns a window 
 _EXPOSURE = 2.6  # how far a camera's exposure may move when someone steps in front of it
 
 _MOST_BURNT = 2.5  # windows that glare may excuse, for each that confirms
-_FEWEST = 3  # windows from which a side of the head has a say
+_FEWEST = 3  # a side of the head counts only if this many windows there show something
 _GLIMPSE = 6  # windows that confirm the scene, anywhere, past someone who covers a side
 _AGREES = 0.5  # share of a side's windows; a hood or a shoulder covers less
 _FRAMED = 0.8  # share of the head's height with a new edge on both sides, as a screen has
-CLOSE = 0.65  # a face's width, of the shorter side, from which only strips show past it
+CLOSE = 0.65  # a face this wide, as a share of the picture's shorter side, hides the scene
 _FURNISHED, _FURNISHED_SHARE = 1.5, 0.2  # a scene with that detail in so many windows is not plain
 _PLAIN_SHARE = 0.08  # of the windows; with less detail than this, seldom any is beside a head
 # Face widths from the middle of the face.
@@ -42,7 +42,7 @@ _HEAD_SIDE, _HEAD_TOP, _SHOULDERS = 0.9, 1.25, 0.35  # the visitor may cover all
 _HOOD_SIDE = 1.05  # an edge that is nearer may be a hood's
 _EARS, _CHIN = 0.65, 0.6
 _HAIR = 0.9  # upwards: where "beside the head" ends and "above" begins
-_REACHES = (1.7, 2.6, np.inf)  # the nearest surroundings that have anything to say decide
+_REACHES = (1.7, 2.6, np.inf)  # the nearest of these that shows anything decides
 
 _PEDESTAL = 10.0
 _LOG = np.log(np.arange(256, dtype=np.float32) + _PEDESTAL)
@@ -105,7 +105,7 @@ class View(NamedTuple):
 
 
 class Agreement(NamedTuple):
-    """What each window says of the scene. Most say nothing."""
+    """Which windows confirm the scene, and which contradict it. Most do neither."""
 
     confirms: Array
     contradicts: Array
@@ -115,7 +115,7 @@ class Agreement(NamedTuple):
 
     @property
     def share(self) -> float:
-        """Of the windows that have a say, those that confirm."""
+        """The share that confirm, of the windows that confirm or contradict."""
         confirming, against = int(self.confirms.sum()), int(self.contradicts.sum())
         return confirming / (confirming + against) if against >= 2 * _FEWEST else 1.0
 
@@ -241,7 +241,7 @@ def _vote(confirms: Array, contradicts: Array) -> int:
 
 
 def _count(confirms: Array) -> int:
-    """Any two pictures may share one upright line."""
+    """Count the confirming windows. One upright line can match by chance, so it is too few."""
     return int(confirms.sum()) if confirms.any(axis=0).sum() > 1 else int(confirms.any())
 
 
