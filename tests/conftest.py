@@ -25,6 +25,11 @@ NETWORKS = os.environ.get("EDGEFACE_MODELS")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_itemcollected(item):
+    if "door" in item.fixturenames:
+        item.add_marker("slow")
+
+
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch, tmp_path_factory):
     """No test sees the user's own state or networks, and none can download."""
