@@ -2,13 +2,15 @@
 
 python -m benchmarks.lamp DATA [--lbp-only] [--only TABLE] [--every N]
 
-The tables are residents, screens, flicker and side-light. `--every` takes each Nth visit.
+The tables are residents, screens, flicker, odds and side-light. `--every` takes each Nth visit.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain, cycle, islice, takewhile
 from pathlib import Path
+from random import Random
 from statistics import median
 
 import cv2
@@ -18,6 +20,14 @@ import typer
 from benchmarks import staging
 from benchmarks.door_sets import CLIP_SETS, LbpOnlyOption, clips, households
 from benchmarks.tables import print_table
+from edgeface.door.flashes import (
+    SECONDS_WHEN_WARY,
+    Delay,
+    delay_if_in_time,
+    largest_steps,
+    plan_flashes,
+    widened,
+)
 from edgeface.vision.face import Face
 from edgeface.vision.finder import find_faces
 from edgeface.vision.tracker import Tracker
@@ -215,6 +225,29 @@ def flicker(data: Path, lbp_only: bool, every: int) -> None:
     print_table("A screen that flickers by itself", ["flicker", "opened"], rows)
 
 
+def odds(data: Path, lbp_only: bool, every: int) -> None:
+    """The best of 100 recordings of the door's own plans, each begun just as the test begins."""
+    random, rows = Random(0), []
+    for fps in (10, 15, 30):
+        delay = widened(Delay(0.12 - 0.25 / fps, 0.12 + 0.25 / fps))
+        rows.append([fps])
+        for is_wary in (False, True):
+            plans = [plan_flashes(random, 0, False, 1 / fps, delay, is_wary) for _ in range(4000)]
+            times = np.arange(0, SECONDS_WHEN_WARY, 1 / fps)
+            recordings = [
+                1.0 + np.searchsorted([each.t + 0.12 for each in plan], times) % 2
+                for plan in plans[:100]
+            ]
+            best = max(recordings, key=partial(_passes, plans[100:1000], times, delay))
+            rows[-1].append(f"{_passes(plans[1000:], times, delay, best)} of 3,000")
+    print_table("A recording made for the test", ["frames a second", "short", "long"], rows)
+
+
+def _passes(plans, times, delay: Delay, levels) -> int:
+    steps = largest_steps(levels, len(plans[0]))
+    return sum(bool(delay_if_in_time(times, levels, steps, plan, delay)) for plan in plans)
+
+
 def side_light(data: Path, lbp_only: bool, every: int) -> None:
     """Stills cannot blink, so this counts whom the door recognised, and not whom it let in."""
     folder, results = data / "yale_scenes", defaultdict(list)
@@ -260,6 +293,7 @@ def main(data: Path, lbp_only: LbpOnlyOption = False, only: str = "", every: int
         "residents": residents,
         "screens": screens,
         "flicker": flicker,
+        "odds": odds,
         "side-light": side_light,
     }
     for name, table in tables.items():

@@ -10,7 +10,9 @@ import numpy as np
 from edgeface.door.lamp import SHORTEST_HOLD_SECONDS, Switching
 
 SWITCHINGS, SWITCHINGS_WHEN_WARY = 4, 6
-SECONDS, SECONDS_WHEN_WARY = 1.5, 4.0  # from the start until the camera shows the last switching
+# From a face's arrival to the opening. The more of it a test uses, the harder it is to guess.
+SECONDS, SECONDS_WHEN_WARY = 2.0, 4.5
+_FRAMES_TO_DECIDE = 5  # to find the face before the test, and to judge the test afterwards
 _FRAMES_A_HOLD = 2.1  # so that at least one frame is wholly lit, or wholly unlit
 _JITTER = 0.02  # seconds by which a frame's time may be wrong
 _SLOWEST_FRAME_SECONDS = 0.26  # with a longer gap between two frames, any timing would fit
@@ -46,7 +48,8 @@ def plan_flashes(
     # The first and the third hold must differ, or a screen with a steady flicker could fit.
     difference = 2 * frame_seconds + 4 * _JITTER
     least[random.choice((1, 3))] += difference
-    spare = (SECONDS_WHEN_WARY if is_wary else SECONDS) - delay.most - sum(least)
+    needed = sum(least) + delay.most + _FRAMES_TO_DECIDE * frame_seconds
+    spare = (SECONDS_WHEN_WARY if is_wary else SECONDS) - needed
     while True:
         cuts = sorted(random.uniform(0, max(spare, 3 * frame_seconds)) for _ in least)
         holds = np.add(least, np.diff([0, *cuts])).tolist()

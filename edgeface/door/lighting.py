@@ -14,6 +14,7 @@ from edgeface.door.flashes import ANY_DELAY, Delay, plan_flashes, widened
 from edgeface.door.lamp import SHORTEST_HOLD_SECONDS, Lamp, Switching
 from edgeface.door.lamp_check import LampCheck
 from edgeface.door.lamp_test import Recording
+from edgeface.door.lamp_trust import LampTrust
 from edgeface.door.porch import Porch, porch_level
 from edgeface.door.visit import LampFailure
 from edgeface.events import Cause, Event, Kind
@@ -35,9 +36,6 @@ _FIRST_CHECK_SECONDS, _CHECK_SECONDS, _DARK_CHECK_SECONDS = 0.5, 900.0, 3600.0
 _SHOWS_CLEARLY = 0.08  # log ratio; the lamp's light on a face is several times that on the porch
 _DARK_BY_CHECK_SECONDS = _DARK_CHECK_SECONDS + 60
 
-# Tests in a row that were out of time: these limits stop a flickering screen from trying all night.
-OUT_OF_TIME_TO_BE_WARY, OUT_OF_TIME_TO_GIVE_UP = 2, 5
-
 
 @dataclass
 class _Test:
@@ -54,7 +52,7 @@ class Lighting:
     """For the frames' thread. Without a lamp it only notices someone in the dark."""
 
     def __init__(self, lamp: Lamp | None, random: Random) -> None:
-        self.porch = Porch()
+        self.porch, self.trust = Porch(), LampTrust()
         self.has_trouble = False
         self._lamp, self._random = lamp, random
         self._delay = ANY_DELAY
@@ -65,17 +63,12 @@ class Lighting:
         self._check_due = math.nan
         self._lit_until = self._reported_dark_at = self._nobody_at = -math.inf
         self._awaits_face = self._has_seen_light = False
-        self._out_of_time = self._times_unseen = 0
+        self._times_unseen = 0
         self._events: list[Event] = []
 
     @property
     def is_testing(self) -> bool:
         return self._test is not None
-
-    @property
-    def is_trusted(self) -> bool:
-        """Whether a lamp test may still let anybody in."""
-        return self._out_of_time < OUT_OF_TIME_TO_GIVE_UP
 
     def is_testing_on(self, track: int) -> bool:
         return track in self._finished or bool(self._test and self._test.track == track)
@@ -123,7 +116,8 @@ class Lighting:
     def begin_test(self, track: int, face: Placement, t: float) -> None:
         if not (lamp := self._lamp) or self._test:
             return
-        is_wary = self._out_of_time >= OUT_OF_TIME_TO_BE_WARY
+        self.trust.note_new_test()
+        is_wary = self.trust.is_wary(t)
         # The camera may have yet to show the lamp's last switching, which is no part of the test.
         steady_from = max(t, lamp.last.t + self._delay.most)
         start = max(t, steady_from - self._delay.least, lamp.last.t + SHORTEST_HOLD_SECONDS / 2)
@@ -139,19 +133,17 @@ class Lighting:
 
     def note_result(self, result: Delay | LampFailure, t: float) -> None:
         """How a test ended: with the delay that it showed, or with why it failed."""
+        self.trust.note_result(result, t)
         if isinstance(result, Delay):
             self._delay = widened(result)
-            self._out_of_time = 0
             self._note_light(True, t)
             return
         self._check_due = t  # the delay, or the light, may no longer be as it was measured
-        if result in (LampFailure.OUT_OF_TIME, LampFailure.INTERRUPTED):
-            self._out_of_time += 1
-        elif result == LampFailure.NO_LIGHT and self.porch.is_dim:
+        if result == LampFailure.NO_LIGHT and self.porch.is_dim:
             self._note_light(False, t)
 
-    def note_answered_challenge(self) -> None:
-        self._out_of_time = 0
+    def note_answered_challenge(self, t: float) -> None:
+        self.trust.note_real_resident(t)
         self.porch.forget_darkness()
 
     def stop(self) -> None:

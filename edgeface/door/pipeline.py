@@ -235,7 +235,7 @@ class Pipeline:
         # The lamp changes how the scene looks, so an unlit frame is compared if there is one.
         view = (found.unlit.small, found.unlit.head) if found.unlit else (frame, face.placement)
         if visit.answered == (seen.track, t):
-            self._lighting.note_answered_challenge()
+            self._lighting.note_answered_challenge(t)
             self._later(self._scenes.vouch, *view, t, Cause.CHALLENGE)
         elif visit.granted_at == t and found.has_passed_lamp_test:
             self._later(self._scenes.vouch, *view, t, Cause.LAMP_TEST)
@@ -246,6 +246,8 @@ class Pipeline:
             self._lessons.append((seen.person, visitor.findings))
         if not self._is_deciding(seen, t):
             return
+        if seen.in_lamp_test and seen.person:
+            self._lighting.trust.note_resident_in_test()
         if found.wants_lamp_test and not (seen.in_lamp_test or visit.challenge):
             self._lighting.begin_test(seen.track, face.placement, t)
         if visitor.extend_trail(t) and not visitor.job:
@@ -257,7 +259,7 @@ class Pipeline:
                 tuple(visitor.trail),
                 held_yaw=visit.challenge.held_yaw if visit.challenge else None,
                 is_dark=lighting.porch.is_dark(t),
-                is_lamp_trusted=lighting.is_trusted,
+                is_lamp_trusted=lighting.trust.is_trusted,
                 is_lamplit=lighting.is_lit(t),
                 recording=lighting.take_recording(visitor.track),
             )

@@ -10,9 +10,10 @@ import numpy as np
 import pytest
 
 from edgeface.demo import stage, story
-from edgeface.door import evidence, lamp_test
+from edgeface.door import evidence, lamp_test, lighting
 from edgeface.door.flashes import ANY_DELAY, Delay, delay_if_in_time, largest_steps, plan_flashes
 from edgeface.door.lamp import Lamp, Switching
+from edgeface.door.lamp_trust import WARY_SECONDS, LampTrust
 from edgeface.door.screen_check import ScreenCheck
 from edgeface.door.verification import Verification
 from edgeface.door.visit import LampFailure
@@ -288,7 +289,28 @@ def test_tests_that_are_out_of_time_grow_longer_and_then_stop(orl_model):
         door = play(
             door_with_lamp(orl_model), *(part() for _ in range(6) for part in (dark, flickering))
         )
-    assert lengths == [4, 4, 6, 6, 6] and not door.of_kind("granted")
+    assert lengths == [4, 6, 6, 6, 6] and not door.of_kind("granted")
+
+
+@pytest.mark.parametrize(("seconds_later", "stays_wary"), [(10, False), (3600, True)])
+def test_a_resident_who_passes_later_gives_a_recording_no_new_short_test(seconds_later, stays_wary):
+    trust = LampTrust()
+    trust.note_result(LampFailure.OUT_OF_TIME, 0)
+    trust.note_result(ANY_DELAY, seconds_later)
+    assert trust.is_wary(4000) == stays_wary and not trust.is_wary(WARY_SECONDS)
+
+
+def test_a_picture_that_is_pulled_away_in_each_test_gets_long_tests(orl_model, monkeypatch):
+    def brief():
+        return real(before(0, [standing(FRONT)] * 8), **HALF)
+
+    def dark():
+        return empty(before(0, stage.empty(6)))
+
+    were_wary, plan = [], lighting.plan_flashes
+    monkeypatch.setattr(lighting, "plan_flashes", lambda *a: were_wary.append(a[-1]) or plan(*a))
+    play(door_with_lamp(orl_model), *(part() for _ in range(3) for part in (dark, brief)))
+    assert were_wary == [False, False, True]
 
 
 @pytest.mark.parametrize("comes", [True, False])
