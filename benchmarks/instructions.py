@@ -54,8 +54,8 @@ def thousands(count: float) -> str:
 
 def emulate(scratch: Path, *arguments: object) -> list[str]:
     """What Trixie's Python prints, with the plugin's counts among the lines."""
-    from tests.emulated.check_arm import site_packages  # the emulated Python has no pytest
-    from tests.emulated.debian import CACHE, PYTHON, run, unpacked
+    # The emulated Python, which runs this file too, lacks the pytest that this imports.
+    from rig.debian import CACHE, PYTHON, run, site_packages, unpacked
 
     version = re.search(
         r"version (\d+)", subprocess.check_output(["qemu-aarch64", "--version"], text=True)

@@ -5,12 +5,11 @@ import os
 import re
 import subprocess
 import sys
-import zipfile
 
 import pytest
 
 import edgeface
-from tests.emulated.debian import PROJECT, PYTHON, building, cached, require, run, unpacked, wheels
+from rig.debian import PROJECT, PYTHON, require, run, site_packages, unpacked
 
 SECONDS_APART = 0.5
 SCORES_APART = 0.03  # the video decoder and OpenCV's resizing round differently
@@ -35,16 +34,6 @@ def probe(python, plays, cache, **environment):
     )
     (cache / "probe.json").write_bytes(done.stdout)
     return json.loads(done.stdout)
-
-
-def site_packages():
-    folder = cached("site", wheels().name)
-    if not folder.exists():
-        with building(folder) as draft:
-            for wheel in wheels().glob("*.whl"):
-                with zipfile.ZipFile(wheel) as archive:
-                    archive.extractall(draft)
-    return folder
 
 
 @pytest.fixture(scope="module")

@@ -10,9 +10,9 @@ import pytest
 from edgeface.model import artifact
 from edgeface.networks.downloads import fetch_defaults
 from rig.broker import Broker
+from rig.debian import NUMPY, PROJECT, building, cached, run
 from rig.inbox import SECRET, Inbox
 from rig.smart_lock import COMMANDS, STATE, MotorLock
-from tests.emulated.debian import NUMPY, PROJECT, building, cached, run
 from tests.emulated.image import fresh_system
 from tests.emulated.machine import CHIP, Machine
 from tests.emulated.phone import EmulatedPhone

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from tests.emulated.debian import building, cached, require, run, unpacked
+from rig.debian import building, cached, require, run, unpacked
 
 SYSTEM = ("?essential", "apt", "mawk", "systemd-sysv", "udev", "dbus", "kmod", "openssh-server")
 ON_OFFER = ("alsa-utils", "python3-numpy", "python3-venv", "sudo")  # the installer asks for these

@@ -9,7 +9,7 @@ import sys
 import time
 from contextlib import contextmanager
 
-from tests.emulated.debian import require, run, wheels
+from rig.debian import require, run, wheels
 from tests.emulated.image import fresh_system, qemu_command
 from tests.transfer.loopback_ssh import write_ssh_launcher
 

@@ -7,12 +7,13 @@ import shutil
 import subprocess
 import sys
 import tomllib
+import zipfile
 from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
-PROJECT = Path(__file__).parents[2]
+PROJECT = Path(__file__).parents[1]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "edgeface-emulated"
 SUITE, PYTHON, NUMPY = "trixie", "3.13", "2.2.4"
 
@@ -88,4 +89,15 @@ def wheels(revision=None):
                 *("--platform=manylinux2014_aarch64", f"--python-version={PYTHON}"),
                 *(f"numpy=={NUMPY}", *wanted),
             )
+    return folder
+
+
+def site_packages():
+    """A folder with those wheels unpacked."""
+    folder = cached("site", wheels().name)
+    if not folder.exists():
+        with building(folder) as draft:
+            for wheel in wheels().glob("*.whl"):
+                with zipfile.ZipFile(wheel) as archive:
+                    archive.extractall(draft)
     return folder
