@@ -40,24 +40,11 @@ class Moment(NamedTuple):
 
 def since_last_jump(trail: Sequence[Moment]) -> Sequence[Moment]:
     yaws = np.array([moment.sighting.face.yaw for moment in trail])
-    steps, padded = np.diff(yaws), np.pad(yaws, 2, "edge")
+    steps, padded = np.diff(yaws), yaws.take(range(-2, len(yaws) + 2), mode="clip")
     before, after = yaws[:-1] - padded[:-5], padded[5:] - yaws[1:]
     run_up = np.maximum(np.sign(steps) * before, np.sign(steps) * after)
     jumps = np.flatnonzero((np.abs(steps) >= _JUMP) & (run_up < _RUN_UP * np.abs(steps)))
     return trail[jumps[-1] + 1 :] if jumps.size else trail
-
-
-def _is_eye_movement(
-    change: EyeChange, then: Moment, trail: Sequence[Moment], was_clear: bool
-) -> bool:
-    """`change` is from `then` to the trail's last sighting. The one before must show it too."""
-    is_lid, is_glance, previous = change.is_lid(was_clear), change.is_glance(), trail[-2]
-    if is_glance and trail[-1].t - previous.t >= _SLOW_SECONDS:
-        return True  # a slow camera shows a movement only once
-    if not (is_lid or is_glance) or previous.t == then.t:
-        return False
-    lasting = change.likeness(EyeChange(then.sighting.face, previous.sighting.face))
-    return lasting > (_GLANCE_LASTS if is_glance else _LID_LASTS)
 
 
 class Liveness:
@@ -67,6 +54,7 @@ class Liveness:
         self.eyes_moved_at = self.turned_at = -math.inf
         self._passes: deque[float] = deque(maxlen=PASSIVE_FRAMES)
         self._look_back = cycle(_LOOK_BACK_SECONDS)
+        self._changes: dict[tuple[Face, Face], EyeChange] = {}
         self._solid_frames = 0
         self._blocked_until = self._crossed_at = -math.inf
 
@@ -84,12 +72,13 @@ class Liveness:
 
     def watch_eyes(self, earlier: Sequence[Moment], trail: Sequence[Moment]) -> None:
         """`trail` ends with this sighting. `earlier` are those of it that show the same face."""
-        t, face = trail[-1].t, trail[-1].sighting.face
+        t, face, previous = trail[-1].t, trail[-1].sighting.face, trail[-2].sighting.face
         is_slow = t - earlier[-1].t >= _SLOW_SECONDS or t - earlier[0].t >= _PATIENCE_SECONDS
         spans = _LOOK_BACK_SECONDS if is_slow else (next(self._look_back),)
         times = {next((m for m in earlier if m.t >= t - span), earlier[-1]).t for span in spans}
+        self._changes = {pair: each for pair, each in self._changes.items() if pair[1] is previous}
         for then in (moment for moment in earlier if moment.t in times):
-            change = EyeChange(then.sighting.face, face)
+            change = self._change(then.sighting.face, face)
             if change.shows_something_solid:
                 self._blocked_until = max(self._blocked_until, t + _AFTER_SOLID_SECONDS)
             if change.shows_a_pair_of_things:
@@ -97,8 +86,26 @@ class Liveness:
             if change.shows_something_in_front:
                 self._crossed_at = t
             was_clear = t - self._crossed_at > _AFTER_SOLID_SECONDS
-            if t > self._blocked_until and _is_eye_movement(change, then, trail, was_clear):
+            if t > self._blocked_until and self._is_eye_movement(change, then, trail, was_clear):
                 self.eyes_moved_at = t
+
+    def _is_eye_movement(
+        self, change: EyeChange, then: Moment, trail: Sequence[Moment], was_clear: bool
+    ) -> bool:
+        """`change` is from `then` to the trail's last sighting. The one before must show it too."""
+        is_lid, is_glance, previous = change.is_lid(was_clear), change.is_glance(), trail[-2]
+        if is_glance and trail[-1].t - previous.t >= _SLOW_SECONDS:
+            return True  # a slow camera shows a movement only once
+        if not (is_lid or is_glance) or previous.t == then.t:
+            return False
+        lasting = change.likeness(self._change(then.sighting.face, previous.sighting.face))
+        return lasting > (_GLANCE_LASTS if is_glance else _LID_LASTS)
+
+    def _change(self, first: Face, second: Face) -> EyeChange:
+        """It is kept for the next frame, which may ask for it again."""
+        if (first, second) not in self._changes:
+            self._changes[first, second] = EyeChange(first, second)
+        return self._changes[first, second]
 
     def shows_solid_turn(
         self, face: Face, earlier: Sequence[Moment], trail: Sequence[Moment]

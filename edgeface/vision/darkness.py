@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from edgeface.common.arrays import Array, Image
+from edgeface.common.arrays import Array, Image, quantile
 
 _CELLS = 16, 12
 _SAMPLES = 10  # along a cell's side; their mean has a tenth of the sensor's noise
@@ -31,9 +31,9 @@ class DarkMotion:
             self._background = cells
             return False
         # Discount what the automatic exposure did to the whole picture.
-        change = cells - self._background * np.median((cells + 1) / (self._background + 1))
-        change = np.abs(change - np.median(change))
-        usual = float(np.median(change))
+        change = cells - self._background * quantile((cells + 1) / (self._background + 1), 0.5)
+        change = np.abs(change - quantile(change, 0.5))
+        usual = quantile(change, 0.5)
         noise = min(self._noise, usual)
         bar = max(_LEAST_CHANGE, _OVER_NOISE * noise)
         self._noise = noise + _FORGETTING * (usual - noise)

@@ -10,7 +10,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from edgeface.common.arrays import Array
+from edgeface.common.arrays import Array, quantile
 from edgeface.vision.comparison import Comparison, mismatch, texture
 from edgeface.vision.face import Face
 from edgeface.vision.light import DIM, face_level
@@ -76,7 +76,7 @@ class EyeChange:
         self._strength = np.sqrt(np.abs(cv2.blur(self._change**2, (7, 7))))
         self._least_in_an_eye = min(np.sqrt(np.mean(self._change[eye] ** 2)) for eye in _EYES)
         away = self._strength[_AWAY_FROM_EYES]
-        self._strongest_away, self._usual_away = float(away.max()), float(np.median(away))
+        self._strongest_away, self._usual_away = float(away.max()), quantile(away, 0.5)
 
     @property
     def shows_something_in_front(self) -> bool:
@@ -152,7 +152,7 @@ class EyeChange:
     @cached_property
     def _strain(self) -> float:
         """How far the face bent between the two sightings, in face widths."""
-        return float(np.quantile(np.linalg.norm(self._comparison.flow(_FEATURES), axis=-1), 0.9))
+        return quantile(np.hypot(*self._comparison.flow(_FEATURES).T), 0.9)
 
     @cached_property
     def _likeness_of_eyes(self) -> float:
@@ -176,13 +176,21 @@ class EyeChange:
         return all(np.sum(self._change[eye] ** 2) > _LARGE**2 * detail[eye].sum() for eye in _EYES)
 
     def _fit_of_shift(self, across: int, down: int) -> float:
-        forwards: Array = np.roll(self._before, (down, across), (0, 1)) - self._before
-        backwards: Array = self._after - np.roll(self._after, (-down, -across), (0, 1))
-        return 1 - max(
-            mismatch(expected[eye], self._change[eye])
-            for expected in (forwards, backwards)
-            for eye in _EYES
-        )
+        worst = 0.0
+        for eye in _EYES:
+            forwards = self._before[_shifted(eye, -across, -down)] - self._before[eye]
+            backwards = self._after[eye] - self._after[_shifted(eye, across, down)]
+            worst = max(
+                worst, *(mismatch(each, self._change[eye]) for each in (forwards, backwards))
+            )
+        return 1 - worst
+
+
+def _shifted(part: tuple[slice, slice], across: int, down: int) -> tuple[slice, slice]:
+    rows, columns = part
+    return np.s_[
+        rows.start + down : rows.stop + down, columns.start + across : columns.stop + across
+    ]
 
 
 def sway(first: Face, second: Face) -> float:

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from edgeface.common.arrays import quantile
 from edgeface.demo import stage, story
 from edgeface.kernels.gradients import edge_integral
 from edgeface.kernels.motion import MotionGate
@@ -148,3 +149,10 @@ def test_a_picture_is_neither_solid_nor_changing(move):
     assert not any(solidity(first, face) > SOLID for face in later)
     changes = [EyeChange(first, face) for face in later]
     assert not any(change.is_lid(was_clear=True) or change.is_glance() for change in changes)
+
+
+@pytest.mark.parametrize("size", [1, 2, 7, 144])
+@pytest.mark.parametrize("share", [0, 0.5, 0.9, 1])
+def test_the_quick_quantile_is_numpys(size, share):
+    values = np.random.default_rng(size).normal(size=(size, 1)).astype(np.float32)
+    assert quantile(values, share) == pytest.approx(np.quantile(values, share), abs=1e-6)
