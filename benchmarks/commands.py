@@ -1,4 +1,4 @@
-"""Wall time and peak memory of whole commands, at their usual size and at ten times that."""
+"""CPU time and peak memory of whole commands, at their usual size and at ten times that."""
 
 import subprocess
 import sys
@@ -10,6 +10,8 @@ from pathlib import Path
 import cv2
 
 from benchmarks.peers import Dlib
+from benchmarks.small_machine import start
+from benchmarks.streams import usage
 from benchmarks.tables import table
 
 EDGEFACE = Path(sys.executable).with_name("edgeface")
@@ -25,43 +27,41 @@ for photo in pathlib.Path(sys.argv[2]).glob("*/*"):
 type Rows = Iterator[list[str]]
 
 
-def run(command: list, until: str | None) -> tuple[float, float]:
-    """Seconds, to the end or to a line that holds `until`; and peak megabytes."""
-    with tempfile.NamedTemporaryFile("r") as peak, tempfile.TemporaryFile("w+") as errors:
+def run(command: list) -> tuple[float, float]:
+    """CPU seconds and peak megabytes."""
+    with tempfile.NamedTemporaryFile("r") as report:
         # Through GNU time, or the peak would include this large process, which forks it.
-        timed = ["time", "--format=%M", f"--output={peak.name}", *map(str, command)]
-        began, reached = time.perf_counter(), None
-        with subprocess.Popen(timed, stdout=subprocess.PIPE, stderr=errors, text=True) as child:
-            for line in child.stdout:
-                if until and not reached and until in line:
-                    reached = time.perf_counter()
-        if child.returncode:
-            errors.seek(0)
-            raise SystemExit(f"{command} failed: {errors.read()}")
-        return (reached or time.perf_counter()) - began, int(peak.read()) / 1024
+        timed = ["time", "--format=%U %S %M", f"--output={report.name}", *map(str, command)]
+        done = subprocess.run(timed, capture_output=True, text=True, check=False)
+        if done.returncode:
+            raise SystemExit(f"{command} failed: {done.stderr}")
+        user, system, kilobytes = map(float, report.read().split())
+        return user + system, kilobytes / 1024
 
 
-def row(work: str, *arguments, program=EDGEFACE, repeats=1, goal="", until=None) -> list[str]:
-    seconds, megabytes = min(run([program, *arguments], until) for _ in range(repeats))
-    return [work, f"{seconds:.2f} s", f"{megabytes:.0f} MB", goal]
+def row(work: str, *arguments, program=EDGEFACE, repeats=1) -> list[str]:
+    return cells(work, *min(run([program, *arguments]) for _ in range(repeats)))
+
+
+def cells(work: str, seconds: float, megabytes: float) -> list[str]:
+    return [work, f"{seconds:.2f} s", f"{megabytes:.0f} MB"]
 
 
 def command_table(data: Path, models: dict[str, Path], scratch: Path) -> str:
     rows = [*daemon_rows(data, models), *photo_rows(data, scratch)]
-    return table(["command", "time", "peak memory", "goal"], rows)
+    return table(["command", "CPU time", "peak memory"], rows)
 
 
 def daemon_rows(data: Path, models: dict[str, Path]) -> Rows:
-    play = ["--simulate", "--source", min(data.glob("nuaa/visit/*/*"))]
-    for (label, model), limit in zip(models.items(), (250, 220), strict=True):
-        work, goal = f"`run`, {label}: to `ready`; peak over a visit", f"1.5 s, {limit} MB"
-        yield row(work, "run", "--model", model, *play, repeats=3, until="ready", goal=goal)
-    yield row("`--help`", "--help", repeats=5, goal="0.2 s")
-    watch = [EDGEFACE, "run", "--model", model, "--simulate", "--realtime", "--source"]
-    with subprocess.Popen([*watch, data / "videos/no_faces.mp4"], stdout=subprocess.PIPE) as daemon:
-        daemon.stdout.readline()
-        rows = [row(f"`{name}`", name, repeats=5, goal="0.2 s") for name in ("status", "lock")]
-        daemon.terminate()
+    yield row("`--help`", "--help", repeats=5)
+    for label, model in models.items():
+        starts = []
+        for _ in range(3):
+            with start(model, data / "videos/no_faces.mp4") as daemon:
+                starts.append(usage(daemon.pid))
+                rows = [row(f"`{name}`", name) for name in ("status", "lock")]
+                daemon.terminate()
+        yield cells(f"`run`, {label}, until `ready`", *min(starts))
     yield from rows
 
 
@@ -82,8 +82,8 @@ def photo_rows(data: Path, scratch: Path) -> Rows:
     for photo in large[:PEER_PHOTOS]:
         dlib.see(cv2.imread(str(photo)))
     peer = (time.process_time() - began) * len(large) / PEER_PHOTOS
-    work, goal = f"`train`, {len(large)} 12-megapixel photos", f"1/3 of dlib's {peer:.0f} s"
-    yield row(work, "train", scratch / "phone", *train, goal=goal)
+    yield row(f"`train`, {len(large)} 12-megapixel photos", "train", scratch / "phone", *train)
+    yield ["dlib, on the same photos", f"{peer:.0f} s", ""]
 
     for copies in (1, 10):
         folder, count = scratch / f"x{copies}", f"{len(photos) * copies:,} small photos"

@@ -21,15 +21,48 @@ PEERS = {
 }
 
 
-def crop_tables(data: Path) -> str:
+def crop_table(data: Path) -> str:
+    (fisher, fisher_test), (tensor, tensor_test) = (
+        yale_split(data),
+        pie_databases(data / "pie")["Database 1"],
+    )
+    results = (
+        compare(fisher, fisher_test, fisher.fisher),
+        compare(tensor, tensor_test, tensor.tensor),
+    )
+    rows = [
+        [
+            name,
+            *(
+                cell
+                for each in results
+                for cell in (f"{1e6 * each[name][0]:,.1f} us", f"{each[name][1]:.2f} s")
+            ),
+        ]
+        for name in results[0]
+    ]
+    header = ["method", "a Yale B face", "training", "a PIE face", "training"]
+    return table(header, rows)
+
+
+def narrow_crop_sentence(data: Path) -> str:
+    train, test = yale_split(data)
+    results = compare(train, test, train.fisher)
+    ours, theirs = results["default"][0], results["OpenCV Fisherface"][0]
+    share = f"1/{theirs / ours:.0f} of OpenCV's Fisherface"
+    return f"The default then takes {1e6 * ours:.1f} us for a Yale B face, or {share}."
+
+
+def yale_split(data: Path) -> tuple[Faces, Faces]:
     yale = Faces.read(data / "yale_b")
     chosen = yale.paths() < 20
-    fisher = compare("Fisherface on Yale B", yale[chosen], yale[~chosen], yale[chosen].fisher)
-    train, test = pie_databases(data / "pie")["Database 1"]
-    return f"{fisher}\n\n{compare('Tensor on PIE', train, test, train.tensor)}"
+    return yale[chosen], yale[~chosen]
 
 
-def compare(title: str, train: Faces, test: Faces, fit: Callable[[str], Model]) -> str:
+def compare(
+    train: Faces, test: Faces, fit: Callable[[str], Model]
+) -> dict[str, tuple[float, float]]:
+    """Each method's seconds for a face, and for training."""
     namers, training = {}, {}
     for name, preset in {"default": "door", "`--preset paper`": "paper"}.items():
         namers[name] = Recognizer(fit(preset)).match  # which also compiles the kernels
@@ -42,21 +75,7 @@ def compare(title: str, train: Faces, test: Faces, fit: Callable[[str], Model]) 
     probes = list(test.crops[:: len(test.crops) // BATCH][:BATCH])
     rounds = [[time_a_face(namer, probes) for namer in namers.values()] for _ in range(ROUNDS)]
     each = dict(zip(namers, np.median(rounds, axis=0), strict=True))
-    height, width = train.crops.shape[1:]
-    about = f"{title}: {len(train.names)} people, {len(train.crops)} faces of {width}x{height}."
-    return f"{about}\n\n" + table(
-        ["method", "a face (us)", "times the default", "training (s)", "times the default"],
-        [
-            [
-                name,
-                f"{1e6 * each[name]:,.1f}",
-                f"{each[name] / each['default']:.1f}",
-                training[name],
-                f"{training[name] / training['default']:.1f}",
-            ]
-            for name in namers
-        ],
-    )
+    return {name: (each[name], training[name]) for name in namers}
 
 
 def time_a_face(namer: Callable, probes: list) -> float:

@@ -1,12 +1,8 @@
 """The owner's commands, as whole processes, on a usual door and on one ten times its size.
 
-    python -m benchmarks.owner
-
-The household is the demo's, filled up with people whose templates are random. EDGEFACE_MODELS
-must name the default networks. Each figure is the best of several runs.
+The household is the demo's, filled up with people whose templates are random.
 """
 
-import argparse
 import os
 import shutil
 import subprocess
@@ -21,8 +17,8 @@ from statistics import median
 import numpy as np
 
 import edgeface
+from benchmarks.tables import table
 from edgeface.audit import store as audit
-from edgeface.audit.visits import VisitFilter
 from edgeface.config.settings import load_config
 from edgeface.demo import stage, story
 from edgeface.demo.orl import copy_photos, orl_face
@@ -75,13 +71,13 @@ def build(folder: Path, people: int, rows: int) -> Owner:
 
 
 def run(*arguments: object) -> tuple[float, float]:
-    """Seconds, and the peak of memory in MB. A small launcher keeps our own memory out of it."""
+    """CPU seconds and peak MB. A small launcher keeps our own memory out of it."""
     script = (
-        "import os, sys, time; began = time.perf_counter();"
+        "import os, sys;"
         "null = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)];"
         "pid = os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ, file_actions=null);"
         "_, status, usage = os.wait4(pid, 0); assert status == 0;"
-        "print(time.perf_counter() - began, usage.ru_maxrss / 1024)"
+        "print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)"
     )
     command = [sys.executable, "-c", script, sys.executable, "-m", "edgeface", *map(str, arguments)]
     seconds, megabytes = map(float, subprocess.check_output(command).split())
@@ -120,28 +116,20 @@ def commands(work: Path) -> dict[str, tuple[float, float]]:
     return figures
 
 
-def calls(owner: Owner) -> dict[str, float]:
-    """What a page of the site asks for, in milliseconds."""
-    questions = {
-        "people()": lambda: Owner(owner.config).people(),
-        "person()": lambda: Owner(owner.config).person("s5"),
-        "revoke()": lambda: Owner(owner.config).revoke("p1"),
-        "visits(), first page": owner.visits,
-        "visits(), oldest page": lambda: owner.visits(before=200),
-        "visits(), one person": lambda: owner.visits(VisitFilter("s5")),
-        "visits(), no match": lambda: owner.visits(VisitFilter(granted=False)),
-    }
-    return {label: 1000 * min(timed(ask) for _ in range(5)) for label, ask in questions.items()}
-
-
 def timed(call) -> float:
     began = time.perf_counter()
     call()
     return time.perf_counter() - began
 
 
+def cpu_seconds(pid: int) -> float:
+    """Of a process and of its children that have ended."""
+    ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+
 def beside_a_daemon(work: Path) -> dict[str, tuple[float, float]]:
-    """The daemon does the work, so an enrolment's memory is its peak and the command's together."""
+    """The daemon does the work, so an enrolment's figures are its and the command's together."""
     with tempfile.TemporaryDirectory(prefix="door") as folder:
         door = Door(Path(folder))
         shutil.copytree(work / "front/state", door.state, dirs_exist_ok=True)
@@ -149,22 +137,23 @@ def beside_a_daemon(work: Path) -> dict[str, tuple[float, float]]:
         door.config.write_text(door.config.read_text().replace("128, 96", "640, 480"))
         try:
             door.start().show(str(work / "posing.mp4"))
-            with door.spawn("enrol", "Ana", stdout=subprocess.PIPE) as enrolment:
-                heard = {line.strip(): time.perf_counter() for line in enrolment.stdout}
-            assert enrolment.returncode == 0
-            config = ("--config", door.config)
-            seconds, client = run("enrol", "Ben", "--photos", work / "another", *config)
+            wait_until(lambda: door.status().people)
+            config, enrolments = ("--config", door.config), {}
+            for label, arguments in {
+                "enrol": ["Ana"],
+                "enrol --photos": ["Ben", "--photos", work / "another"],
+            }.items():
+                before = cpu_seconds(door.process.pid)
+                seconds, client = run("enrol", *arguments, *config)
+                enrolments[label] = seconds + cpu_seconds(door.process.pid) - before, client
             revocation = run("revoke", "Ben", *config)
             status = Path(f"/proc/{door.process.pid}/status").read_text()
         finally:
             door.close()
     peak = int(status.partition("VmHWM:")[2].split()[0]) / 1024
-    after_poses = max(heard.values()) - heard["That is all."]
-    return {
-        "with a daemon: enrol, from the last pose": (after_poses, peak + revocation[1]),
-        "with a daemon: enrol --photos": (seconds, peak + client),
-        "with a daemon: revoke": revocation,
-    }
+    figures = {label: (seconds, peak + client) for label, (seconds, client) in enrolments.items()}
+    figures["revoke"] = revocation
+    return {f"{label}, with a daemon": each for label, each in figures.items()}
 
 
 def over_a_broker(work: Path) -> list[float]:
@@ -196,7 +185,7 @@ def over_a_broker(work: Path) -> list[float]:
         return [timed(partial(revoke, name)) for name in story.RESIDENTS]
 
 
-def measure(work: Path, people: int, rows: int, repeats: int) -> dict[str, str]:
+def measure(work: Path, people: int, rows: int) -> dict[str, str]:
     story.write_photos(work / "photos")
     copy_photos(story.STRANGER, range(1, 11), work / "guest")
     copy_photos("s6", range(1, 11), work / "another")
@@ -205,26 +194,18 @@ def measure(work: Path, people: int, rows: int, repeats: int) -> dict[str, str]:
     (work / "ssh").write_text(SSH.format(sys.executable, work))
     (work / "ssh").chmod(0o755)
     os.environ["PATH"] = f"{work}{os.pathsep}{os.environ['PATH']}"
-    owner = build(work / "front", people, rows)
-    column = {label: f"{milliseconds:.1f} ms" for label, milliseconds in calls(owner).items()}
-    column["revoke, until a second door confirms"] = f"{median(over_a_broker(work)):.2f} s"
-    runs = [beside_a_daemon(work) | commands(work) for _ in range(repeats)]
-    best = {label: min(each[label] for each in runs) for label in runs[0]}
-    return {label: f"{s:.2f} s, {mb:.0f} MB" for label, (s, mb) in best.items()} | column
+    build(work / "front", people, rows)
+    confirmed = f"{median(over_a_broker(work)):.2f} s"
+    figures = beside_a_daemon(work) | commands(work)
+    column = {label: f"{s:.2f} s, {mb:.0f} MB" for label, (s, mb) in figures.items()}
+    return column | {"revoke, until a second door confirms (wall time)": confirmed}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=3)
-    repeats, columns = parser.parse_args().repeats, []
+def owner_table() -> str:
+    columns = []
     for people, rows in SIZES.values():
         with tempfile.TemporaryDirectory() as work:
-            columns.append(measure(Path(work), people, rows, repeats))
-    headings = [f"{label}, {rows:,} rows" for label, (_, rows) in SIZES.items()]
-    print("| |", " | ".join(headings), "|\n|---|---|---|")
-    for label in columns[0]:
-        print("|", " | ".join([label, *(column[label] for column in columns)]), "|")
-
-
-if __name__ == "__main__":
-    main()
+            columns.append(measure(Path(work), people, rows))
+    headings = [f"{label}, {rows:,} log rows" for label, (_, rows) in SIZES.items()]
+    lines = ([label, *(column[label] for column in columns)] for label in columns[0])
+    return table(["command", *headings], lines)

@@ -19,10 +19,11 @@ import typer
 
 import edgeface
 from benchmarks.commands import command_table
-from benchmarks.crop_speed import crop_tables
+from benchmarks.crop_speed import crop_table, narrow_crop_sentence
 from benchmarks.frames import frame_table
 from benchmarks.instructions import instruction_table
 from benchmarks.kernels import kernel_table
+from benchmarks.owner import owner_table
 from benchmarks.peer_errors import peer_table
 from benchmarks.small_machine import small_machine_table
 from benchmarks.tables import fill
@@ -40,27 +41,21 @@ def main(data: Path, only: list[str] | None = None) -> None:
         models = {"with networks": scratch / "networks.onnx", "LBP-only": scratch / "lbp.onnx"}
         edgeface.train(data / "nuaa/enrol", models["with networks"])
         edgeface.train(data / "nuaa/enrol", models["LBP-only"], lbp_only=True)
-        frames = partial(frame_table, data, models)
+        model = models["with networks"]
         benchmarks = {
-            "frames": (frames, {}),
-            "narrow-frames": (frames, narrow),
-            "small-machine": (
-                partial(small_machine_table, data, models["with networks"], scratch),
-                {},
-            ),
-            "crops": (partial(crop_tables, data), {}),
-            "narrow-crops": (partial(crop_tables, data), narrow),
-            "kernels": (partial(kernel_table, models["LBP-only"]), {}),
-            "instructions": (
-                partial(instruction_table, data, models["with networks"], scratch),
-                {},
-            ),
-            "commands": (partial(command_table, data, models, scratch), {}),
-            "peers": (partial(peer_table, data), {}),
+            "frames": partial(frame_table, data, models),
+            "instructions": partial(instruction_table, data, model, scratch),
+            "small-machine": partial(small_machine_table, data, model, scratch),
+            "owner": owner_table,
+            "commands": partial(command_table, data, models, scratch),
+            "crops": partial(crop_table, data),
+            "narrow-crops": partial(narrow_crop_sentence, data),
+            "kernels": partial(kernel_table, models["LBP-only"]),
+            "peers": partial(peer_table, data),
         }
         for name in only or benchmarks:
-            benchmark, settings = benchmarks[name]
-            text = apart(benchmark, ONE_THREAD | settings | {"XDG_STATE_HOME": folder})
+            settings = narrow if name == "narrow-crops" else {}
+            text = apart(benchmarks[name], ONE_THREAD | settings | {"XDG_STATE_HOME": folder})
             print(f"\n{name}\n\n{text}", flush=True)
             fill(PAGE, name, text)
 
