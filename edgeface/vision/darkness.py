@@ -37,6 +37,6 @@ class DarkMotion:
         noise = min(self._noise, usual)
         bar = max(_LEAST_CHANGE, _OVER_NOISE * noise)
         self._noise = noise + _FORGETTING * (usual - noise)
-        had_moved, self._has_moved = self._has_moved, (change > bar).mean() >= _SOMEONE
+        had_moved, self._has_moved = self._has_moved, bool((change > bar).mean() >= _SOMEONE)
         self._background += _FORGETTING * (cells - self._background)
         return had_moved and self._has_moved
