@@ -12,7 +12,7 @@ from edgeface.door.lamp import SHORTEST_HOLD_SECONDS, Switching
 SWITCHINGS, SWITCHINGS_WHEN_WARY = 4, 6
 # From a face's arrival to the opening. The more of it a test uses, the harder it is to guess.
 SECONDS, SECONDS_WHEN_WARY = 2.0, 4.5
-_FRAMES_TO_DECIDE = 5  # to find the face before the test, and to judge the test afterwards
+_FRAMES_TO_DECIDE = 4  # to find the face before the test, and to judge the test afterwards
 _FRAMES_A_HOLD = 2.1  # so that at least one frame is wholly lit, or wholly unlit
 _JITTER = 0.02  # seconds by which a frame's time may be wrong
 _SLOWEST_FRAME_SECONDS = 0.26  # with a longer gap between two frames, any timing would fit
