@@ -39,7 +39,7 @@ from rig.site import pairing, serving
 PEOPLE, ROWS, REPEATS = 100, 150_000, 15
 PAGES = ["/", "/people", "/person/s28", "/person/s28/hours", "/visits", "/visits?before=2000"]
 PAGES += ["/visits?person=s5", "/visits?person=s18&outcome=denied", "/visits?last=2001-01-01"]
-PAGES += ["/visits/75000", "/door", "/door/picture", "/phones"]
+PAGES += ["/visits/75000", "/door", "/door/picture", "/phones", "/notifications"]
 PHOTO_SIZES = [(6120, 8160)] + [(3024, 4032)] * 9
 
 
@@ -58,6 +58,11 @@ class Phone:
         content = answer.read()
         assert answer.status < 400, content.decode()
         return answer.headers, content
+
+    def leave(self):
+        """Close the connection, as a phone does when put away. The next request reopens it."""
+        self._connection.close()
+        time.sleep(1)
 
     def change(self, path, **fields):
         """Returns when it is done, be it a job or not."""
@@ -163,7 +168,8 @@ def main(folder):
             phone, pids = Phone(door), (door.process.pid, site.pid)
             times = [(path, *milliseconds(phone, path, site.pid)) for path in PAGES]
             print_table("Pages", ["page", "the site's CPU ms", "median ms", "slowest ms"], times)
-            print(f"\nThe site idles in {megabytes([site.pid], 'Rss'):.0f} MB resident.")
+            phone.leave()
+            print(f"\nThe site idles in {megabytes([site.pid], 'Rss'):.1f} MB resident.")
             changes = {
                 "nothing": lambda: time.sleep(1),
                 "enrol from ten photos": lambda: phone.change(
@@ -179,7 +185,8 @@ def main(folder):
             }
             peaks = [(name, *peak_during(work, pids)) for name, work in changes.items()]
             print_table("The daemon, the site and its child", ["during", "s", "peak MB"], peaks)
-            print(f"\nThe site then idles in {megabytes([site.pid], 'Rss'):.0f} MB resident.")
+            phone.leave()
+            print(f"\nThe site then idles in {megabytes([site.pid], 'Rss'):.1f} MB resident.")
     finally:
         door.close()
 

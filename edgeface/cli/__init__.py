@@ -7,6 +7,7 @@ A subcommand imports NumPy, Numba, OpenCV and rich inside its function, so that 
 from __future__ import annotations
 
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from edgeface.errors import EdgefaceError
@@ -24,6 +25,12 @@ def main(drivers: Drivers | None = None) -> None:
 
             lock(sys.argv[2:], drivers)
             sys.exit(0)
+        match sys.argv[1:]:
+            case ["web"] | ["web", "--config", _]:  # typer handles --help and mistakes
+                from edgeface.cli.site import serve_site
+
+                serve_site(Path(sys.argv[3]) if sys.argv[3:] else None)
+                sys.exit(0)
         from edgeface.cli.app import build_app
 
         build_app(typed)(prog_name="edgeface", obj=drivers)

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from edgeface.cli.door_options import ConfigOption, JsonOption, door_owner, say
+from edgeface.cli.site import serve_site
 from edgeface.cli.workstation import needs_extra
 from edgeface.errors import InputError
 from edgeface.web.roles import Role
@@ -99,25 +100,4 @@ def web(config: ConfigOption = None) -> None:
 
     On an installed door, a service runs this for you.
     """
-    import logging
-    import signal
-
-    with needs_extra("web"):
-        from edgeface.config.address import site_url
-        from edgeface.web.server import keep_small, listen
-        from edgeface.web.site import Site
-
-    logging.basicConfig(format="edgeface: %(message)s")
-    keep_small()
-    site = Site(door_owner(config).config)
-    server = listen(site)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        say(f"The site is at {site_url(site.config.settings.web)}. `edgeface pair` pairs a phone.")
-        server.serve()
-    except KeyboardInterrupt:
-        pass
-    finally:
-        if job := site.jobs.running:
-            job.cancel()
-        server.stop()
+    serve_site(config)

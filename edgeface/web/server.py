@@ -2,6 +2,7 @@
 
 import ctypes
 import logging
+import signal
 import socket
 import ssl
 from contextlib import suppress
@@ -11,6 +12,8 @@ from cheroot.server import HTTPConnection, HTTPRequest
 from cheroot.ssl.builtin import BuiltinSSLAdapter
 from cheroot.wsgi import Server
 
+from edgeface.common.heap import return_memory, share_one_heap
+from edgeface.config.address import site_url
 from edgeface.config.settings import Config
 from edgeface.errors import EdgefaceError, InputError
 from edgeface.people.owner import Owner
@@ -34,7 +37,7 @@ SILENT_SECONDS = 10  # after which a connection is dropped
 MOST_IDLE_CONNECTIONS = 64
 LARGEST_HEADERS = 16 << 10
 _NOT_PLAIN = b"HTTP/1.0 400 Bad Request\r\n\r\nPut https:// before this address.\n"
-_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8  # of glibc's malloc.h
+_M_MMAP_THRESHOLD = -3  # of glibc's malloc.h
 
 
 class _Request(HTTPRequest):
@@ -66,6 +69,7 @@ class _Connection(HTTPConnection):
         # If a phone left in the middle of an answer, Python would later log a traceback for it.
         with suppress(OSError):
             self.wfile.close()
+        return_memory()  # the phone has gone, so the site may now be idle for a long time
 
 
 class _Tls(BuiltinSSLAdapter):
@@ -129,11 +133,23 @@ def listen(site: Site) -> WebServer:
     return server
 
 
-def keep_small() -> None:
-    """Stop glibc from keeping, for each thread, as much memory as its largest request took."""
-    with suppress(AttributeError):
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
+def serve_until_stopped(config: Config) -> None:
+    logging.basicConfig(format="edgeface: %(message)s")
+    share_one_heap()
+    with suppress(AttributeError):  # large blocks then go back to the system when they are freed
         ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 128 << 10)
+    server = listen(site := Site(config))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        url = site_url(config.settings.web)
+        print(f"The site is at {url}. `edgeface pair` pairs a phone.", flush=True)
+        server.serve()
+    except KeyboardInterrupt:
+        pass
+    finally:
+        if job := site.jobs.running:
+            job.cancel()
+        server.stop()
 
 
 def _tls(config: Config) -> _Tls:

@@ -1,6 +1,5 @@
 """Pairing a phone, and the list of those that are."""
 
-import segno
 from flask import Blueprint, abort, current_app, g, redirect, render_template, request, url_for
 from markupsafe import Markup
 from werkzeug import Response
@@ -72,6 +71,8 @@ def phones() -> str:
 
 @pages.post("/phones/invite")
 def invite() -> str:
+    import segno  # which takes 1 MB, and is seldom needed
+
     config = caller.site.config
     token = caller.phones.invite(request.form.get("person") or None, caller.phone, _chosen_role())
     invitation = caller.phones.invitation(token) or abort(409, SPENT)
