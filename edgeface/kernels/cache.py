@@ -29,9 +29,6 @@ def _avoid_loading_scipy() -> None:
             del sys.modules["scipy.linalg"]
 
 
-_avoid_loading_scipy()
-
-
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     """`numba.njit` with these options, and a cache that tolerates damage."""
 
@@ -81,6 +78,10 @@ class _OptionalCache(caching.FunctionCache):
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
         self._cache_file.__class__ = _SealedFiles
+
+    def load_overload(self, signature: Any, target_context: Any) -> Any:
+        _avoid_loading_scipy()  # not on import: it takes 6 MB, and a deploy runs no kernel
+        return super().load_overload(signature, target_context)
 
     def save_overload(self, signature: Any, data: Any) -> None:
         with suppress(OSError):
