@@ -14,6 +14,7 @@ from functools import cached_property
 from itertools import batched
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import quote
 
 from edgeface.audit.names import Names
 from edgeface.audit.store import is_damage
@@ -170,7 +171,7 @@ def transaction(paths: Paths, writing: bool = True) -> Iterator[Database]:
         if writing and not os.path.lexists(path):
             private_folder(paths.state)
             path.touch(mode=0o600)  # SQLite gives its journal the same mode
-        address = f"{path.absolute().as_uri()}?mode=rw"
+        address = f"file://{quote(bytes(path.absolute()))}?mode=rw"  # as_uri would import ssl
         with closing(
             sqlite3.connect(address, timeout=WAIT_SECONDS, uri=True, autocommit=True)
         ) as db:
