@@ -96,7 +96,8 @@ def look_at(sight: Sight) -> Look:
         return Look()
     found = find_head(frame, sight.smallest)
     is_sure = found and found.confidence >= _SURE_HEAD
-    if not is_sure and (turn := find_turn(frame, _TURNED_SIZE * sight.smallest, sight.angles)):
+    smallest = _TURNED_SIZE * sight.smallest
+    if sight.angles and not is_sure and (turn := find_turn(frame, smallest, sight.angles)):
         return Look(Trouble.TURNED, turn=turn)
     if found and (is_sure or _is_new(found, sight)):
         return Look(_trouble_of(found, sight), found.placement)
@@ -230,8 +231,6 @@ class Troubles:
         if not (self._job and self._job.is_done()):
             return []
         look, self._job = self._job.result(), None
-        if look.turn and t - self._opened_at < _UPRIGHT_SECONDS:
-            look = Look()
         if not (look.head or look.turn):
             self._angles.rotate(-_ANGLES_A_LOOK)
             self._wait = min(1.5 * self._wait, _RAREST_LOOK_SECONDS)
@@ -248,7 +247,8 @@ class Troubles:
 
     def _look(self, frame: Image, face: Face | None, smallest: float, t: float) -> None:
         if not self._job and t - self._looked_at >= self._wait:
-            angles, self._looked_at = list(self._angles)[:_ANGLES_A_LOOK], t
+            is_upright, self._looked_at = t - self._opened_at < _UPRIGHT_SECONDS, t
+            angles = [] if is_upright else list(self._angles)[:_ANGLES_A_LOOK]
             empty = frame if self._empty is None else self._empty
             sight = Sight(frame, face, empty, smallest, angles)
             self._job = self._worker.submit(partial(look_at, sight))
