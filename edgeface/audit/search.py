@@ -2,6 +2,7 @@
 
 import math
 import re
+import sqlite3
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -74,21 +75,31 @@ class Search:
         if self.events:
             tests.append(_among("event", self.events))
             values += self.events
+        where = " AND ".join(tests)
         with connect(self.path, writing=False) as database:
             if self.person is not None:
-                ids, names = self.names.select(self.person)
-                keys, choices = set(map(name_key, names)), []
-                for column in NAME_COLUMNS:
-                    old = [each for each in spellings(database, column) if name_key(each) in keys]
-                    choices.append(_among(f"{column}_id", ids))
-                    has_no_id = f" AND +{column}_id IS NULL" if ids else ""
-                    choices.append(f"({_among(column, old)}{has_no_id})")
-                    values += [*ids, *old]
-                tests.append(f"({' OR '.join(choices)})")
-            query = f"SELECT {READABLE} FROM events WHERE {' AND '.join(tests)} ORDER BY id {order}"
+                if not (matches := self._matches(database, self.person)):
+                    return []
+                # One query for each index. Joined with OR, they would scan the whole log.
+                parts = (f"SELECT id FROM events WHERE {where} AND {test}" for test, _ in matches)
+                numbers = f"{' UNION '.join(parts)} ORDER BY id {order}"
+                where, order = f"id IN ({numbers})", "DESC" if order.startswith("DESC") else ""
+                values = [each for _, value in matches for each in (*values, value)]
+            query = f"SELECT {READABLE} FROM events WHERE {where} ORDER BY id {order}"
             return [
                 self.names.up_to_date(Row._make(row)) for row in database.execute(query, values)
             ]
+
+    def _matches(self, database: sqlite3.Connection, person: str) -> list[tuple[str, str]]:
+        """Each way in which a row can be about this person: a test in SQL, and its one value."""
+        ids, names = self.names.select(person)
+        keys, matches = set(map(name_key, names)), []
+        for column in NAME_COLUMNS:
+            matches += [(f"{column}_id = ?", each) for each in ids]
+            by_name = f"{column} = ?" + (f" AND +{column}_id IS NULL" if ids else "")
+            old = (each for each in spellings(database, column) if name_key(each) in keys)
+            matches += [(by_name, each) for each in old]
+        return matches
 
 
 def _among(column: str, choices: Sequence[str]) -> str:
