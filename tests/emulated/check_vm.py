@@ -50,7 +50,7 @@ def phone(vm):
 
 def last_release():
     """The disk of a door that release 0.2.0 installed, with a household of that time."""
-    folder = cached("last-release", LAST_RELEASE, fresh_system().name)
+    folder = cached("last-release", LAST_RELEASE, "with networks", fresh_system().name)
     if not folder.exists():
         with building(folder) as draft, closing(Machine(draft, revision=LAST_RELEASE)) as vm:
             vm.start()
@@ -58,7 +58,10 @@ def last_release():
             vm.sh("mkdir -p /srv/old /etc/edgeface && tar -xm -C /srv/old", stdin=tar.stdout)
             configure(vm)
             vm.put(PROJECT / "tests/people/door-0.2.0.tar.xz", "/srv")
-            vm.sh("/srv/old/deploy/install.sh --web && systemctl stop edgeface edgeface-web")
+            fetch_defaults(draft / "networks")  # that household's model needs them
+            vm.put(draft / "networks", "/srv/old")
+            vm.sh("/srv/old/deploy/install.sh --web --networks /srv/old/networks")
+            vm.sh("systemctl stop edgeface edgeface-web")
             vm.sh("cd /srv && python3 -m tarfile -e door-*.xz && cp -rT state /var/lib/edgeface")
             vm.sh("chown -R edgeface: /var/lib/edgeface && systemctl start edgeface edgeface-web")
             vm.shut_down()
@@ -105,7 +108,7 @@ def test_an_upgrade_keeps_the_model_the_rules_and_the_log(vm):
     checksum, rows = status(vm)["model_checksum"], vm.sh("edgeface log --json").splitlines()
     vm.sh("install -D -m 600 /dev/stdin /etc/credstore/mqtt-password", stdin=b"secret")
     said = vm.sh(INSTALL)
-    assert "indicator" in said and "--networks FOLDER" in said  # there is no internet here
+    assert "indicator" in said and "Fetching" not in said  # it keeps the networks that it has
     assert status(vm)["model_checksum"] == checksum and revoked() == {"Ana", "Ben"}
     assert len(vm.sh("edgeface log --json").splitlines()) > len(rows)
     assert "/pair/" not in said
