@@ -25,7 +25,7 @@ _LOOK_BACK_SECONDS = (1.5, 0.4)  # a slow sway shows against the first, and a gl
 _SLOW_SECONDS, _PATIENCE_SECONDS = 0.15, 0.25
 # Rain is somewhere else in the next frame. A lid, or the eye after a glance, is still there.
 _LID_LASTS, _GLANCE_LASTS = 0.66, 0.15  # correlation with the change that was seen a frame earlier
-# The eyes do not count for this long after something solid, or a pair of things, crossed the face.
+# The eyes do not count this long after something solid crossed the face, or a pair or a line did.
 _AFTER_SOLID_SECONDS, _AFTER_PAIR_SECONDS = 1.0, 3.0
 # A head passes through the poses between; two pictures that are swapped do not.
 _JUMP = 7.0  # degrees from one sighting to the next; the landmarks' own noise is under half that
@@ -81,7 +81,7 @@ class Liveness:
             change = self._change(then.sighting.face, face)
             if change.shows_something_solid:
                 self._blocked_until = max(self._blocked_until, t + _AFTER_SOLID_SECONDS)
-            if change.shows_a_pair_of_things:
+            if change.shows_a_pair_of_things or change.shows_a_line:
                 self._blocked_until = t + _AFTER_PAIR_SECONDS
             if change.shows_something_in_front:
                 self._crossed_at = t

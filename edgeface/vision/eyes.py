@@ -28,6 +28,7 @@ _AWAY_FROM_EYES = np.zeros((59, 64), bool)  # the forehead, the nose and the che
 _AWAY_FROM_EYES[3:38, 4:60] = _AWAY_FROM_EYES[38:57, 9:55] = True
 _AWAY_FROM_EYES[13:34, :29] = _AWAY_FROM_EYES[13:34, 35:] = False
 _ABOVE_AND_BELOW_EYES = np.r_[3:11, 34:50]  # rows of the forehead and the cheeks
+_ROWS_OF_A_LINE = np.s_[3:50, 4:60]
 _FEATURES = Region(0.35, -0.35, 0.35, (12, 12))
 
 _MOST_SHADING = 0.45  # log ratio; a head that moves in the light has under 0.35
@@ -39,6 +40,7 @@ _SOMETHING_IN_FRONT, _SOMETHING_SOLID = 12.0, 16.0
 _SOLID_CONTRAST, _WIDE_CONTRAST = 0.2, 0.25  # log ratios
 # The same multiple for a change that both cheeks share. Living faces stay under 5.5.
 _PAIRED, _PAIRED_CONTRAST = 6.5, 0.03
+_LINE = 2.6  # and for a change along a whole row, where living faces reach about 2
 # The change in each eye, over the strongest beside the eyes, and over the usual one elsewhere.
 _CONFINED, _OVER_USUAL = 0.9, 2.0
 _STANDS_OUT = 1.4  # each eye's mismatch over the brows' and the nose's; a bent print reaches 1.0
@@ -104,6 +106,14 @@ class EyeChange:
             if cv2.blur(shared, (5, 5))[_ABOVE_AND_BELOW_EYES].max() > least**2:
                 return True
         return False
+
+    @property
+    def shows_a_line(self) -> bool:
+        """Whether a row changed the same way right across the face, as under a thread or a net."""
+        rows = np.sort(self._change[_ROWS_OF_A_LINE], axis=1)
+        fifth = rows.shape[1] // 5
+        shared = max(rows[:, fifth].max(), -rows[:, -1 - fifth].min())  # by four fifths of a row
+        return bool(shared > max(_LINE * self._usual_away, _PAIRED_CONTRAST))
 
     def is_lid(self, was_clear: bool) -> bool:
         """A faint lid counts only if the face `was_clear` of other things a moment ago."""

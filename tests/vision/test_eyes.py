@@ -83,6 +83,13 @@ def test_a_streak_of_rain_does_not_spoil_a_comparison(way, is_seen):
     assert EyeChange(first, second).shows_something_in_front == is_seen
 
 
+def test_eyes_do_not_count_just_after_a_thread_crossed_the_face():
+    frame, face = photo()
+    threaded, row = frame.copy(), round(face.points[:4].mean().imag - 0.1 * face.placement.width)
+    threaded[row : row + 2] //= 2
+    assert not eyes_moved([frame, frame, threaded, *[frame] * 20, *[with_eyes_moved(0, 0.035)] * 2])
+
+
 def test_a_glare_on_both_eyes_of_a_print_is_no_blink():
     frame, face = photo()
     shining = frame // 2
