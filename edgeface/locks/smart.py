@@ -20,7 +20,6 @@ from edgeface.locks.opening import LATE_COMMAND_SECONDS, MOTOR_SECONDS, Opening
 from edgeface.locks.reports import DoorReport, LinkReport, LockReport
 from edgeface.locks.tracking import REJOIN_SECONDS, BoltTracker, DoorTracker
 
-CONNECT_SECONDS = 3.0  # after a start, a broker that has not answered by then counts as away
 SETTLE_SECONDS = 1.0  # a bolt thrown at a door that is still bouncing jams
 WALK_THROUGH_SECONDS = 15.0  # for someone who opens the lock while we are trying to lock it
 FIRST_RETRY_SECONDS = 3.0
@@ -149,7 +148,7 @@ class SmartLock(Actuator):
             self._connected_at = now
         else:
             self._door.lose_broker(now)
-            if now - self._connected_at > CONNECT_SECONDS:
+            if now - self._connected_at > MOTOR_SECONDS:  # not just slow to connect after a start
                 self._tracker.lose_broker(now)
             if self._marker.exists:
                 self._cut_off_at = now
