@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 from statistics import median
 
@@ -16,9 +17,10 @@ import edgeface
 from benchmarks import staging
 from benchmarks.door_sets import clips
 from benchmarks.frames import at_night
+from benchmarks.streams import usage
 from benchmarks.tables import table
 
-SHARE, SLICE_SECONDS = 1 / 25, 0.004  # it runs on one core for a slice, and is then stopped
+SHARE, PERIOD_SECONDS = 1 / 25, 0.1  # the daemon gets this share of each period as CPU time
 
 
 def small_machine_table(data: Path, model: Path, scratch: Path) -> str:
@@ -86,17 +88,30 @@ def start(
 
 def throttled(model: Path, video: Path) -> float | None:
     with start(model, video) as daemon:
-        for thread in Path(f"/proc/{daemon.pid}/task").iterdir():
-            os.sched_setaffinity(int(thread.name), {min(os.sched_getaffinity(0))})
+        allowed, _ = usage(daemon.pid)
         while daemon.poll() is None:
-            daemon.send_signal(signal.SIGSTOP)
-            time.sleep(SLICE_SECONDS / SHARE - SLICE_SECONDS)
-            daemon.send_signal(signal.SIGCONT)
-            time.sleep(SLICE_SECONDS)
+            allowed = run_one_period(daemon, allowed)
         events = map(json.loads, daemon.stdout)
         return next(
             (e["t"] - staging.EMPTY_SECONDS for e in events if e["event"] == "granted"), None
         )
+
+
+def run_one_period(daemon: subprocess.Popen, allowed: float) -> float:
+    """Stops it once its CPU time is spent, so that other work on the machine takes none away.
+
+    `allowed` is the total CPU time that it was allowed so far. The new total is returned.
+    """
+    end = time.monotonic() + PERIOD_SECONDS
+    with suppress(OSError, IndexError):  # it has just ended
+        # Time that it left unused is lost, and time that it overran is paid back.
+        allowed = min(allowed, usage(daemon.pid)[0]) + SHARE * PERIOD_SECONDS
+        while usage(daemon.pid)[0] < allowed and time.monotonic() < end:
+            daemon.send_signal(signal.SIGCONT)
+            time.sleep(0.002)
+    daemon.send_signal(signal.SIGSTOP)
+    time.sleep(max(end - time.monotonic(), 0))
+    return allowed
 
 
 def peak(
