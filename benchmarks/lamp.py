@@ -184,6 +184,9 @@ def forgeries(visit: Visit):
         )
     moving = (np.roll(f, round(9 * np.sin(n / 2)), 1) for n, f in enumerate(visit.before(grey)))
     yield "a moving screen, before a plain wall", wall, on_screen(moving), None
+    random = np.random.default_rng(visit.number)
+    unsteady = (staging.exposed(f, random.choice([0.95, 1.05])) for f in visit.before(grey))
+    yield "a matte screen with an unsteady picture", wall, on_screen(unsteady, "matte"), None
     own_room = lamp.screen(visit.room, finish, **aim)
     yield "a video with its own room, after darkness", own_room, on_screen(visit.frames), night
     sheet = held_up(

@@ -17,13 +17,21 @@ from edgeface.door.flashes import (
 )
 from edgeface.door.lamp import Switching
 from edgeface.door.visit import LampFailure
-from edgeface.vision.difference import Exposure, Pair, difference, exposure_ratio, gain_beside_head
+from edgeface.vision.difference import (
+    Exposure,
+    Pair,
+    difference,
+    exposure_ratio,
+    gain_beside_head,
+    gain_of_features,
+)
 from edgeface.vision.face import Face
 from edgeface.vision.quality import flaw
 from edgeface.vision.tracker import KEPT
 
 _LEAST_STEP = 0.08  # log ratio of the light on the face
 _LEAST_DETAIL = 0.05
+_LEAST_GAIN = 0.04  # log ratio, by which each switching must change the face's features
 _FLAT = 0.8  # a real background is further away, and brightens by less than this share of the face
 
 
@@ -57,6 +65,13 @@ def find_lit_face(recording: Recording) -> LitFace | LampFailure:
         return LampFailure.NO_LIGHT
     pairs = [_pair(exposures, step) for step in steps]
     drift = _exposure_drift(levels, steps)
+    # A screen's haze keeps time by itself, so the face must follow the lamp at every switching, and
+    # by more than the picture changes at other times.
+    if any(
+        gain_of_features(pair) < _LEAST_GAIN + drift * (step.after - step.before)
+        for pair, step in zip(pairs, steps, strict=True)
+    ):
+        return LampFailure.NO_FACE
     ratios = [
         exposure_ratio(pair, float(np.exp(drift * (step.after - step.before))))
         for pair, step in zip(pairs, steps, strict=True)

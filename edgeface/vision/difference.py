@@ -23,6 +23,7 @@ _BLOCK = 4  # pixels of the small picture, over which the light is compared
 _DARKEST, _LIGHTEST = float(_LINEAR[16]), float(_LINEAR[235])  # a block outside these tells nothing
 _FEWEST_BLOCKS = 12
 _ALIGNED_AT = 64  # pixels
+_FAINTEST = 0.03  # the contrast under which a feature may be noise
 _USUAL_FACE = float(_LINEAR[135])
 
 
@@ -98,6 +99,23 @@ def gain_beside_head(pair: Pair) -> float | None:
     return float(np.median(np.log((lit + _FLOOR) / (unlit + _FLOOR))[telling]))
 
 
+def gain_of_features(pair: Pair) -> float:
+    """How much stronger the eyes and the mouth are in the lit frame, as a log ratio.
+
+    Light that a face reflects strengthens them, and a haze on a screen only adds an even glow. Each
+    part of the face counts alike, because in side light only the shaded half gains much.
+    """
+    third = len(pair.lit.patch) // 3
+    middle, window = np.s_[third:-third, third:-third], (third // 2, third // 2)
+    (lit, glow), unlit = (_blurred(cv2.LUT(to_grey(each.patch), _LINEAR)) for each in pair)
+    noise = (_FAINTEST * glow[middle]) ** 2 + 1e-10
+    with_lamp, without = (
+        cv2.blur(features[middle] ** 2, window) + noise
+        for features in (lit - glow, unlit[0] - unlit[1])
+    )
+    return float(np.log(with_lamp / without).mean()) / 2
+
+
 class Difference(NamedTuple):
     picture: Image
     """In colour, and exposed as an ordinary photo of a face would be."""
@@ -129,9 +147,14 @@ def difference(pairs: Sequence[Pair], ratios: Sequence[float]) -> Difference:
 
 def _features(linear: Array) -> Array:
     """Contrast at the scale of the eyes and the mouth."""
-    size = len(linear) / _SPAN
-    fine, coarse = (cv2.GaussianBlur(linear, (0, 0), share * size) for share in (0.015, 0.07))
+    fine, coarse = _blurred(linear)
     return (fine - coarse) / (coarse + 0.1 * coarse.mean() + 1e-6)
+
+
+def _blurred(linear: Array) -> list[Array]:
+    """The patch without its noise, and the patch without the eyes and the mouth."""
+    size = len(linear) / _SPAN
+    return [cv2.GaussianBlur(linear, (0, 0), share * size) for share in (0.015, 0.07)]
 
 
 def _blocks(pair: Pair) -> tuple[Array, Array, Array]:

@@ -193,6 +193,24 @@ def test_a_haze_that_keeps_time_is_no_face(model, monkeypatch):
     assert door.decisions == OUT and LampFailure.NO_FACE in detail(door)
 
 
+def test_a_haze_does_not_pass_with_a_video_whose_own_light_changes(orl_model):
+    frames = before(0, visit())
+    for seed in range(6):
+        random = Random(seed)
+        unsteady = [cv2.convertScaleAbs(f, alpha=random.choice([0.6, 0.66])) for f in frames]
+        nobody = empty(before(0, stage.empty(2)))
+        door = play(door_with_lamp(orl_model, seed=seed), nobody, screen(unsteady, "matte"))
+        assert not door.of_kind("granted")
+
+
+def test_every_switching_must_strengthen_the_features_of_the_face(orl_model, monkeypatch):
+    gains = iter([0.7, 0.7, 0.0, 0.7])
+    monkeypatch.setattr(lamp_test, "gain_of_features", lambda _: next(gains))
+    nobody = empty(before(0, stage.empty(2)))
+    door = play(door_with_lamp(orl_model), nobody, real(before(0, visit()), **HALF))
+    assert door.decisions == OUT and LampFailure.NO_FACE in detail(door)
+
+
 def test_a_print_that_moves_like_a_head_is_given_away_by_its_surroundings(model):
     sheet = (lamp.real(frame, 1.0, **HALF) for frame in small(before(WALL, visit())))
     door = play(door_with_lamp(model), empty(before(WALL, stage.empty(2)), **HALF), sheet)
