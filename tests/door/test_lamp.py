@@ -18,6 +18,7 @@ from edgeface.door.screen_check import ScreenCheck
 from edgeface.door.verification import Verification
 from edgeface.door.visit import LampFailure
 from edgeface.recognition.antispoof import AntiSpoof
+from edgeface.vision.difference import Exposure, Pair, gain_of_features
 from edgeface.vision.finder import find_faces
 from rig import lamp
 from rig.lamp import Camera
@@ -193,14 +194,17 @@ def test_a_haze_that_keeps_time_is_no_face(model, monkeypatch):
     assert door.decisions == OUT and LampFailure.NO_FACE in detail(door)
 
 
-def test_a_haze_does_not_pass_with_a_video_whose_own_light_changes(orl_model):
-    frames = before(0, visit())
-    for seed in range(6):
-        random = Random(seed)
-        unsteady = [cv2.convertScaleAbs(f, alpha=random.choice([0.6, 0.66])) for f in frames]
-        nobody = empty(before(0, stage.empty(2)))
-        door = play(door_with_lamp(orl_model, seed=seed), nobody, screen(unsteady, "matte"))
-        assert not door.of_kind("granted")
+def test_the_lamp_strengthens_the_features_of_a_face_but_not_those_on_a_screen():
+    (frame,) = small([standing(FRONT)])
+    place = find_faces(frame)[0].placement
+
+    def gain(light):
+        both = (light[0] + light.from_lamp, light[0])
+        pictures = (cv2.convertScaleAbs(each ** (1 / 2.2), alpha=200) for each in both)
+        return gain_of_features(Pair(*(Exposure.of(p, 0, place, place.width) for p in pictures)))
+
+    assert gain(lamp.real(frame, mask(), **HALF)) > 0.5
+    assert abs(gain(lamp.screen(frame, "matte"))) < 0.04
 
 
 def test_every_switching_must_strengthen_the_features_of_the_face(orl_model, monkeypatch):
