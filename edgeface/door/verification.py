@@ -19,6 +19,7 @@ from edgeface.recognition.identity import (
 )
 from edgeface.recognition.liveness import Moment
 from edgeface.vision.face import Face
+from edgeface.vision.light import face_level
 from edgeface.vision.quality import sharpness
 
 SAME_FACE = 0.55  # a frame counts only with this LBP likeness to a recognised sighting
@@ -29,6 +30,9 @@ APART_SECONDS = 0.2  # between the first two; each later wait is longer,
 _SLOWING = 1.45  # by this factor, so that they last for all of a visit's tries
 _LBP_APART_SECONDS = 0.1  # without a verifier
 _HOPELESS, _HOPELESS_SECONDS = 0.2, 1.2  # a face this far under the threshold waits this long
+# The verifier gives the same picture the same score. So a hopeless face waits longer still while it
+# looks as it did, and its light and its size stay within this factor.
+_UNCHANGED, _UNCHANGED_SECONDS = 1.15, 3.0
 _CLEARLY_BETTER = 0.1  # a frame that LBP scores this much over every refused one is tried sooner
 _GOOD_ENOUGH = 1.0  # the quality at which a track's first frame, often blurred, is used
 _CHOOSY_SECONDS = 0.1  # for which a better frame than this one is awaited
@@ -58,6 +62,7 @@ class Verification:
         self.has_bad_score = False
         self._identifier, self._budget = identifier, budget
         self._refusals = 0
+        self._last_refused: Sighting | None = None
         self._best_refused = self._probed_at = -math.inf
 
     def update(self, track: Recognition, frame: Image, moment: Moment, stretch: float) -> bool:
@@ -129,7 +134,8 @@ class Verification:
             return waited >= _LBP_APART_SECONDS
         wait = APART_SECONDS * _SLOWING ** max(self._refusals - 1, 0)
         if self.best and (self.best.score or 0) < verification.threshold - _HOPELESS:
-            wait = max(wait, _HOPELESS_SECONDS)
+            is_unchanged = self._looks_as_when_refused(moment.sighting)
+            wait = max(wait, _UNCHANGED_SECONDS if is_unchanged else _HOPELESS_SECONDS)
         is_better = moment.sighting.promise > self._best_refused + _CLEARLY_BETTER
         if is_better or math.isfinite(track.confirmed_at):
             wait = APART_SECONDS
@@ -143,12 +149,21 @@ class Verification:
             waited >= wait and self._refusals < MAX_VERIFICATIONS and self._budget.spend(moment.t)
         )
 
+    def _looks_as_when_refused(self, sighting: Sighting) -> bool:
+        if not (refused := self._last_refused) or sighting.likeness(refused) < SAME_FACE:
+            return False
+        now, then = sighting.face, refused.face
+        light = (face_level(now) + 1) / (face_level(then) + 1)
+        size = now.placement.width / then.placement.width
+        return max(light, 1 / light, size, 1 / size) <= _UNCHANGED
+
     def _note(self, verdict: Verdict, sighting: Sighting) -> None:
         self.has_bad_score |= verdict.score is None
         if verdict.person or not self.best or (verdict.score or -1) > (self.best.score or -1):
             self.best = verdict
         if not verdict.person:
             self._refusals += 1
+            self._last_refused = sighting
             self._best_refused = max(self._best_refused, sighting.promise)
 
 
