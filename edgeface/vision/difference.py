@@ -10,7 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edgeface.common.arrays import Array, Image
+from edgeface.common.arrays import Array, Image, quantile
 from edgeface.vision.comparison import texture
 from edgeface.vision.geometry import Placement, to_grey
 from edgeface.vision.scene import small_grey
@@ -53,8 +53,9 @@ class Exposure(NamedTuple):
         side = round(_SPAN * width) | 1
         centre = round(face.centre.real), round(face.centre.imag)
         patch = cv2.getRectSubPix(frame, (side, side), centre)
-        if side > _LARGEST:
-            patch = cv2.resize(patch, (_LARGEST, _LARGEST), interpolation=cv2.INTER_AREA)
+        if side > _LARGEST:  # in two steps, as OpenCV averages quickly only when it halves
+            doubled = cv2.resize(patch, (2 * _LARGEST, 2 * _LARGEST))
+            patch = cv2.resize(doubled, (_LARGEST, _LARGEST), interpolation=cv2.INTER_AREA)
         zoom, corner = len(patch) / side, complex(*centre) - side // 2 * (1 + 1j)
         third = len(patch) // 3
         level = linear_level(to_grey(patch[third:-third, third:-third]))
@@ -83,7 +84,7 @@ def exposure_ratio(pair: Pair, at_most: float) -> float:
     lit, unlit, telling = _blocks(pair)
     if telling.sum() < _FEWEST_BLOCKS:
         return 1.0
-    return min(float(np.quantile(lit[telling] / unlit[telling], 0.1)), at_most)
+    return min(quantile(lit[telling] / unlit[telling], 0.1), at_most)
 
 
 def gain_beside_head(pair: Pair) -> float | None:
@@ -96,7 +97,7 @@ def gain_beside_head(pair: Pair) -> float | None:
     telling &= (np.abs(across) > 0.85) & (np.abs(across) < 1.4) & (np.abs(down + 0.1) < 0.4)
     if telling.sum() < _FEWEST_BLOCKS:
         return None
-    return float(np.median(np.log((lit + _FLOOR) / (unlit + _FLOOR))[telling]))
+    return quantile(np.log((lit + _FLOOR) / (unlit + _FLOOR))[telling], 0.5)
 
 
 def gain_of_features(pair: Pair) -> float:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edgeface.common.arrays import Array, Image
+from edgeface.common.arrays import Array, Image, quantile
 from edgeface.vision.geometry import Placement, to_grey
 
 WINDOW = 8  # pixels; a camera may shake by about one of them
@@ -96,7 +96,7 @@ class View(NamedTuple):
 
     @property
     def is_dark(self) -> bool:
-        return bool(np.quantile(self.level, 0.8) < _DARK)
+        return quantile(self.level, 0.8) < _DARK
 
     @property
     def is_plain(self) -> bool:
@@ -160,15 +160,10 @@ def _gain(scene: View, now: View, confirms: Array, where: Array) -> float:
     unclipped = np.maximum(scene.level, now.level) < _WHITE
     for windows in (candidates := (confirms & unclipped, where & unclipped)):
         if windows.sum() >= 3 * _FEWEST:
-            gain = np.median(ratios[windows])
-            return float(gain if windows is not candidates[1] else min(gain, _EXPOSURE))
-    return float(
-        np.clip(
-            np.quantile(ratios[where], 0.9 if ratios[where].mean() > 1 else 0.1),
-            1 / _EXPOSURE,
-            _EXPOSURE,
-        )
-    )
+            gain = quantile(ratios[windows], 0.5)
+            return gain if windows is not candidates[1] else min(gain, _EXPOSURE)
+    gain = quantile(ratios[where], 0.9 if ratios[where].mean() > 1 else 0.1)
+    return min(max(gain, 1 / _EXPOSURE), _EXPOSURE)
 
 
 def _too_dark(scene: View, now: View, gain: float, light: Array) -> Array:
