@@ -80,6 +80,8 @@ def restore(file: FileArgument, yes: YesOption = False, config: ConfigOption = N
             say(f"This backup was made on {archive.made}. With it, the door would be as follows.")
             for line in _as_owner(config, partial(_put_back, merged.same_camera, True), stored):
                 say(line)
+            if merged.changes:
+                say(f"The config gets: {', '.join(merged.changes)}")
             if not confirm("Restore it?"):
                 raise InputError("Nothing has changed. To restore it, answer y or add --yes.")
         if merged.text and own.file.path:

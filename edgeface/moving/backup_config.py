@@ -1,6 +1,7 @@
 """The config in a backup. Secrets are taken out, and a restore keeps the door's own wiring."""
 
 import re
+from collections.abc import Sequence
 from copy import deepcopy
 from typing import Any, NamedTuple
 
@@ -31,6 +32,9 @@ class RestoredConfig(NamedTuple):
     same_camera: bool
     notes: list[str]
 
+    changes: Sequence[str] = ()
+    """Each household setting that it adds or changes, as in `audit.keep_days = 30`."""
+
 
 def without_secrets(tables: dict[str, Any]) -> tuple[str, list[str]]:
     """The config as TOML, and notes on what was taken out. Comments are left out too, as they may
@@ -53,14 +57,20 @@ def without_secrets(tables: dict[str, Any]) -> tuple[str, list[str]]:
 
 
 def merge_config(own: ConfigFile, backed_up: str) -> RestoredConfig:
-    """The door's config with the backup's settings. Its lock, camera, site and paths stay."""
+    """The door's config with the backup's settings. Its lock, camera, site and paths stay.
+
+    So do its own choices for the household, which may be stricter, or may keep the log longer.
+    """
     try:
         theirs = tomlkit.parse(backed_up).unwrap()
         theirs.pop("lock", None)  # never restored, and it may lack its payloads
         Settings.model_validate(theirs)
     except (TOMLKitError, ValidationError, RecursionError):
         raise InputError("This edgeface cannot read the backup's config. Upgrade it.") from None
-    wanted = {table: theirs.get(table, {}) for table in HOUSEHOLD_TABLES}
+    wanted = {
+        table: theirs.get(table, {}) | _without_camera_keys(own.tables.get(table, {}))
+        for table in HOUSEHOLD_TABLES
+    }
     camera, notes = theirs.get("camera", {}), []
     source, their_source = own.tables.get("camera", {}).get("source"), camera.pop("source", None)
     if same_camera := _public(source) == their_source:
@@ -68,8 +78,7 @@ def merge_config(own: ConfigFile, backed_up: str) -> RestoredConfig:
     else:
         ours = own.tables.get("recognition", {})
         kept = {key: ours[key] for key in CAMERA_KEYS if key in ours}
-        rest = {key: each for key, each in wanted["recognition"].items() if key not in CAMERA_KEYS}
-        wanted["recognition"] = rest | kept
+        wanted["recognition"] = _without_camera_keys(wanted["recognition"]) | kept
         was = their_source or "the machine's own"
         notes.append(f"The backup's camera was {was}. This door keeps its own, with its settings.")
     if (mqtt := theirs.get("mqtt")) and "mqtt" not in own.tables:
@@ -96,7 +105,17 @@ def merge_config(own: ConfigFile, backed_up: str) -> RestoredConfig:
     notes.append(
         f"Restored {tables} in {own.path}. `sudo systemctl restart edgeface` applies that."
     )
-    return RestoredConfig(tomlkit.dumps(document), same_camera, notes)
+    changes = [
+        f"{table}.{key} = {tomlkit.item(value).as_string()}"
+        for table in HOUSEHOLD_TABLES
+        for key, value in wanted.get(table, {}).items()
+        if value != own.tables.get(table, {}).get(key)
+    ]
+    return RestoredConfig(tomlkit.dumps(document), same_camera, notes, changes)
+
+
+def _without_camera_keys(keys: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in keys.items() if key not in CAMERA_KEYS}
 
 
 def _public(source: str | None) -> str | None:

@@ -165,13 +165,19 @@ def _prepare_log(draft: Draft, incoming: IncomingHousehold) -> None:
 
 
 def _overrides(paths: Paths, archive: Archive, same_camera: bool) -> bytes:
-    """The door's overrides, updated with the backup's. Settings that depend on the camera are taken
-    only if the camera is the same."""
+    """The door's overrides, updated with the backup's.
+
+    Settings that depend on the camera are taken only if the camera is the same. A door that has
+    overrides of its own may have had its pictures turned off since, so they are not turned on.
+    """
     settings: dict[str, object] = {}
     with suppress(OSError, ValueError, TypeError):
         settings |= json.loads(paths.overrides.read_bytes())
+    has_own = paths.overrides.exists()
     with suppress(ValueError, AttributeError, RecursionError):
-        for key, value in json.loads(archive.read(OVERRIDES)).items():
+        for key, entry in json.loads(archive.read(OVERRIDES)).items():
+            if has_own and key in ("snapshots", "pictures") and entry.get("value"):
+                continue
             if same_camera or key not in (*CAMERA_KEYS, "region", "rotation", "mirrored"):
-                settings[key] = value
+                settings[key] = entry
     return json.dumps(settings).encode()

@@ -341,3 +341,31 @@ def test_snapshots_that_a_phone_turned_off_stay_off_with_another_camera(tmp_path
     settings = load_config(new.config).settings
     assert "snapshots = true" in new.config.read_text() and not settings.audit.snapshots
     assert settings.recognition.min_face != 0.3
+
+
+def test_a_restore_neither_weakens_the_checks_nor_shortens_the_log(tmp_path, cli):
+    house = House(tmp_path / "door", config="[audit]\nkeep_days = 30\nsnapshot_days = 3")
+    cli("backup", file := tmp_path / "door.zip", "--config", house.config)
+    house.config.write_text(
+        house.config.read_text().partition("[audit]")[0]
+        + '[recognition]\nliveness = "challenge"\n[audit]\nkeep_days = 900'
+    )
+    asked = cli("restore", file, "--config", house.config)
+    assert "The config gets: audit.snapshot_days = 3\n" in asked.out
+    assert cli("restore", file, "--yes", "--config", house.config).status == 0
+    settings = load_config(house.config).settings
+    assert settings.recognition.liveness == "challenge"
+    assert (settings.audit.keep_days, settings.audit.snapshot_days) == (900, 3)
+
+
+def test_pictures_that_were_turned_off_since_stay_off_but_reach_a_new_card(house, tmp_path):
+    def pictures_after_restore(door):
+        restore(door, archive)
+        settings = load_config(door.config).settings
+        return settings.audit.snapshots, settings.notify.pictures
+
+    house.owner.override(snapshots=True, pictures=True)
+    archive = house.backup()
+    house.owner.override(snapshots=False, pictures=False)
+    assert pictures_after_restore(house) == (False, False)
+    assert pictures_after_restore(House(tmp_path / "new")) == (True, True)
