@@ -26,7 +26,7 @@ from edgeface.common.arrays import Image
 CATCH_UP_SECONDS = 0.45
 STILL_PICTURE_SECONDS = 5.0  # the least time between two pictures of a still porch
 _UNREADABLE_SECONDS = STILL_PICTURE_SECONDS + 2 * KEY_FRAME_SECONDS
-_TIMED_FRAMES = 60  # the cost of decoding a frame is the mean over this many
+_TIMED_FRAMES = 60  # the cost of decoding each kind of frame is the mean over this many
 
 
 class LargeStream(OpenCVCamera):
@@ -41,8 +41,12 @@ class LargeStream(OpenCVCamera):
         header = capture.retrieve(flag=int(capture.get(cv2.CAP_PROP_CODEC_EXTRADATA_INDEX)))[1]
         if header is not None and header.tobytes().startswith(b"\0\0"):  # in the frames' format
             self._decoder.extradata = header.tobytes()
-        self._held: deque[bytes] = deque()
-        self._costs: deque[float] = deque(maxlen=_TIMED_FRAMES)
+        self._held: deque[tuple[bytes, bool]] = deque()
+        """Each frame that is not decoded yet, and whether it is a key frame."""
+
+        self._costs = {is_key: deque[float](maxlen=_TIMED_FRAMES) for is_key in (True, False)}
+        """Key frames take ten times as long as the others, and a still porch decodes only them."""
+
         self._shown_at, self._decoded_at = -math.inf, time.monotonic()
         self._is_due = True
         self._small = open_small()
@@ -53,11 +57,11 @@ class LargeStream(OpenCVCamera):
         if is_key and self._held:
             self._held.clear()
             self._decoder.flush_buffers()  # or a picture from before the gap could pass for new
-        self._held.append(self._retrieve().tobytes())
+        self._held.append((self._retrieve().tobytes(), is_key))
         waited = arrived - self._shown_at
         self._is_due |= waited > STILL_PICTURE_SECONDS + (0 if is_key else KEY_FRAME_SECONDS)
         if resting and not self._is_due and self._small.is_still():
-            self._decode(keep=int(CATCH_UP_SECONDS / max(fmean(self._costs), 1e-3)))
+            self._decode(keep=self._most_held())
             self._resting_until = -math.inf
             return None, age
         decoded = self._decode(keep=0)
@@ -76,14 +80,21 @@ class LargeStream(OpenCVCamera):
         self._small.close()
         super().close()
 
+    def _most_held(self) -> int:
+        """How many of the held frames this machine can decode in CATCH_UP_SECONDS."""
+        key = fmean(self._costs[True] or [0])
+        other = fmean(self._costs[False] or [key])
+        _, begins_with_key = self._held[0]
+        return max(int((CATCH_UP_SECONDS - begins_with_key * key) / max(other, 1e-3)), 0)
+
     def _decode(self, keep: int) -> av.VideoFrame | None:
         """Decode all but the newest `keep` held frames, and return the last picture."""
         pictures: list[av.VideoFrame] = []
         while len(self._held) > keep:
-            began, pictures = time.thread_time(), []
+            (packet, is_key), began, pictures = self._held.popleft(), time.thread_time(), []
             with suppress(av.FFmpegError):  # a damaged frame, or one before the first key frame
-                pictures = self._decoder.decode(av.Packet(self._held.popleft()))
+                pictures = self._decoder.decode(av.Packet(packet))
             if pictures:
-                self._costs.append(time.thread_time() - began)
+                self._costs[is_key].append(time.thread_time() - began)
                 self._decoded_at = time.monotonic()
         return pictures[-1] if pictures else None

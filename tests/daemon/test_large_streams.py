@@ -28,7 +28,7 @@ def porch(seed=0):
 
 
 def marked(number):
-    """The porch, with a mark too small to count as movement, whose place gives the number."""
+    """The porch, with a small mark whose place gives the number."""
     picture = porch()
     picture[:2, number * 4 :][:, :4] = 0
     return picture
@@ -101,6 +101,21 @@ def test_a_decoder_that_reorders_frames_gives_none_from_before_a_still_spell(tmp
     assert np.argmin(errors) == 2 * KEY_EVERY
 
 
+@pytest.mark.usefixtures("never_due")
+@pytest.mark.parametrize(("key_seconds", "held"), [(0.1, KEY_EVERY), (0.44, KEY_EVERY - 1)])
+def test_slow_key_frames_do_not_make_it_decode_the_others(tmp_path, key_seconds, held):
+    capture = cv2.VideoCapture(str(encode(tmp_path / "large.mp4")))
+    small = SimpleNamespace(is_still=lambda: True, compare_view=len, close=lambda: None)
+    with closing(LargeStream(capture, "h264", lambda: small)) as camera:
+        for _ in range(KEY_EVERY):
+            camera.read()
+        camera._costs[True].extend([key_seconds] * 60)
+        camera._costs[False].extend([0.01] * 60)
+        for _ in range(KEY_EVERY):
+            camera.read(resting=True)
+        assert len(camera._held) == held
+
+
 @pytest.mark.parametrize("doubt", ["movement", "darkness", "late", "frozen", "lost", "other view"])
 def test_the_porch_is_not_still_on_any_doubt(monkeypatch, doubt):
     monkeypatch.setattr(small_stream, "STILL_SECONDS", 0.01)
@@ -109,11 +124,11 @@ def test_the_porch_is_not_still_on_any_doubt(monkeypatch, doubt):
     def read(resting):
         time.sleep(0.002)
         number = next(numbers)
-        pictures = {"movement": porch(number), "darkness": marked(number % 40) // 4}
+        pictures = {"movement": porch(number), "darkness": porch() // 4 + number % 2}
         pictures["frozen"] = porch()
         if state.doubt == "lost":
             raise OSError
-        return pictures.get(state.doubt, marked(number % 40)), 5.0 * (state.doubt == "late")
+        return pictures.get(state.doubt, porch() + number % 2), 5.0 * (state.doubt == "late")
 
     camera = SimpleNamespace(read=read, close=lambda: None)
     with closing(SmallStream(lambda: camera, CameraSettings)) as small:
