@@ -11,8 +11,8 @@ from edgeface.door.lamp import Switching
 from edgeface.events import Denial, Event, Kind
 
 SCENES = ["empty", "Ana", "Zoë", "stranger", "passing", "prompt", "nan", "crash", "hang", "slow"]
-SCENES += ["doubted", "alert"]
-STEP = 20
+SCENES += ["doubted", "alert", "dark"]
+STEP = 19
 FPS = 10
 DIMENSIONS = 64
 noise = np.random.default_rng(0)
@@ -92,6 +92,8 @@ class Pipeline:
             return [Event("prompt", t, reason="turn_head")]
         if scene == "doubted":
             return [Event("denied", t, reason="not_live", resembled="Ana", detail="A flat face.")]
+        if scene == "dark":
+            return [Event("someone_in_the_dark", t)]
         if scene == "alert":
             return [Event("alert", t, reason="challenges_failed")]
         time.sleep({"hang": 3600, "slow": 0 if self._was_stale else 1.2}.get(scene, 0))

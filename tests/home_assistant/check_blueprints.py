@@ -173,6 +173,22 @@ def test_prompts_are_spoken_once(door, broker, hass):
     assert len(hass.ask()["calls"]) == 1
 
 
+def test_the_porch_light_comes_on_for_someone_in_the_dark_and_for_nobody_else(door, broker, hass):
+    door.configure_smart(broker.port, actuator='pin = 17\npolarity = "active-high"')
+    door.start()
+    hass.wait_for("event.front_door_access", "unknown")
+    hass.use("porch_light", access="event.front_door_access", light="light.porch")
+    door.visit("stranger")
+    door.show("dark")
+    assert wait_until(lambda: hass.ask()["calls"]) == [{"entity_id": ["light.porch"]}]
+    door.show("empty")
+    door.stop()
+    hass.wait_for("event.front_door_access", "unavailable")
+    door.start()
+    hass.wait_for("lock.front_door", "locked")
+    assert len(hass.ask()["calls"]) == 1
+
+
 def test_the_controls_and_the_docs_automations(door, broker, hass):
     def messages():
         return [call.get("message") or call["entity_id"][0] for call in hass.ask()["calls"]]
