@@ -416,6 +416,16 @@ def test_a_lingering_stranger_gets_few_verifications(network_model, monkeypatch)
     assert 3 <= len(calls) <= MAX_VERIFICATIONS + 1  # one warms up
 
 
+@pytest.mark.parametrize(("light", "verifications"), [(1.0, 1), (0.7, 2)])
+def test_a_plain_stranger_is_verified_again_sooner_if_the_light_changes(
+    network_model, monkeypatch, light, verifications
+):
+    calls, embed, face = [], Verifier.embed, stranger()[-1]
+    monkeypatch.setattr(Verifier, "embed", lambda *args: calls.append(1) or embed(*args))
+    play(network_model, [face] * 5, [cv2.convertScaleAbs(face, alpha=light)] * 17)
+    assert len(calls) == verifications + 1  # one warms up
+
+
 def test_a_plain_stranger_is_followed_on_fewer_frames(network_model, monkeypatch):
     calls, glance = [], Identifier.glance
     monkeypatch.setattr(Identifier, "glance", lambda *args: calls.append(1) or glance(*args))
