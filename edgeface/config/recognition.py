@@ -9,7 +9,7 @@ class RecognitionSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     liveness: Literal["standard", "challenge"] = "standard"
-    """`challenge` also asks for a head turn in a random direction."""
+    """`challenge` always asks for random moves of the head."""
 
     night_vision: bool = False
     """The camera turns grey at night; its grey frames get the head-turn check."""

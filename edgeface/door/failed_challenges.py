@@ -13,7 +13,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from edgeface.common.files import private_folder, write_private
 from edgeface.events import Cause, Event, Kind
 
 VERSION = 1
@@ -96,17 +95,8 @@ class FailedChallenges:
         return hashlib.sha256(self._id_of(person).encode(errors="replace")).hexdigest()[:16]
 
 
-def save_failed_challenges(path: Path, text: str) -> None:
-    try:
-        write_private(private_folder(path.parent) / path.name, text.encode())
-    except OSError as error:  # a full disk must not keep anyone out
-        log.warning("The count of failed challenges could not be kept: %s", error)
-
-
-def load_failed_challenges(path: Path | None, id_of: IdOfName = str) -> FailedChallenges:
+def load_failed_challenges(path: Path, id_of: IdOfName = str) -> FailedChallenges:
     """A failure that the clock puts in the future counts as having just happened."""
-    if not path:
-        return FailedChallenges(id_of=id_of)
     try:
         stored, now = json.loads(path.read_bytes()), time.time()
         if stored["version"] != VERSION:

@@ -51,8 +51,8 @@ class _Test:
 class Lighting:
     """For the frames' thread. Without a lamp it only notices someone in the dark."""
 
-    def __init__(self, lamp: Lamp | None, random: Random) -> None:
-        self.porch, self.trust = Porch(), LampTrust()
+    def __init__(self, lamp: Lamp | None, random: Random, trust: LampTrust) -> None:
+        self.porch, self.trust = Porch(), trust
         self.has_trouble = False
         self._lamp, self._random = lamp, random
         self._delay = ANY_DELAY

@@ -7,8 +7,10 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from edgeface.common.files import fingerprint, private_folder
+from edgeface.common.files import fingerprint, private_folder, write_private
 from edgeface.config.file import Paths
+from edgeface.door.failed_challenges import FailedChallenges, IdOfName, load_failed_challenges
+from edgeface.door.lamp_trust import LampTrust, load_lamp_trust
 from edgeface.door.scenes import load_scenes, save_scenes
 from edgeface.door.worker import Worker
 from edgeface.errors import EdgefaceError
@@ -34,6 +36,21 @@ class Memory:
 
     def keep_scenes(self, scenes: Sequence[View]) -> None:
         self._later(lambda: save_scenes(private_folder(self._state) / "scenes.npz", scenes))
+
+    def lamp_trust(self) -> LampTrust:
+        return load_lamp_trust(self._state / "lamp-tests.json")
+
+    def keep_lamp_trust(self, trust: LampTrust, t: float) -> None:
+        if text := trust.unsaved_json(t):
+            self._keep_text("lamp-tests.json", text)
+
+    def failed_challenges(self, id_of: IdOfName) -> FailedChallenges:
+        return load_failed_challenges(self._state / "challenges.json", id_of)
+
+    def keep_failed_challenges(self, failed: FailedChallenges, t: float) -> None:
+        if failed.has_changed:
+            failed.has_changed = False
+            self._keep_text("challenges.json", failed.as_json(t))
 
     def learn(self, identifier: Identifier, person: str, probes: Sequence[Probe]) -> None:
         self._later(partial(self._learn, identifier, person, probes))
@@ -75,6 +92,9 @@ class Memory:
             name: adaptation.still_valid(identifier, name, learning.decode(content, verifier), now)
             for name, content in stored.items()
         }
+
+    def _keep_text(self, name: str, text: str) -> None:
+        self._later(lambda: write_private(private_folder(self._state) / name, text.encode()))
 
     def _later(self, work: Callable[[], None]) -> None:
         def attempt() -> None:

@@ -17,8 +17,9 @@ from edgeface.common.arrays import Image
 from edgeface.common.heap import return_memory
 from edgeface.config.recognition import RecognitionSettings
 from edgeface.door.evidence import Evidence, Examination, Findings, Shot
-from edgeface.door.failed_challenges import load_failed_challenges, save_failed_challenges
+from edgeface.door.failed_challenges import FailedChallenges
 from edgeface.door.lamp import Lamp
+from edgeface.door.lamp_trust import LampTrust
 from edgeface.door.lighting import LAMP_TROUBLE, Lighting
 from edgeface.door.limits import VerifierBudget
 from edgeface.door.memory import Memory
@@ -82,16 +83,15 @@ class Pipeline:
         cv2.setNumThreads(1)  # on pictures this small, more threads only waste CPU
         self.faces: list[Face] = []
         random = SystemRandom() if seed is None else Random(seed)
-        self._failed_file = memory / "challenges.json" if memory else None
-        self._failed = load_failed_challenges(self._failed_file, id_of)
-        self._prompter = Prompter(random, self._failed, is_speaking, is_mirrored)
-        self._policy = Policy(refusal, self._prompter, can_prompt=can_prompt, on_request=on_request)
         self._memory = Memory(memory, refusal) if memory else None
-        self._scenes = Scenes()
+        self._scenes, self._failed, trust = Scenes(), FailedChallenges(id_of=id_of), LampTrust()
         if memory and (kept := self._memory):
             is_new_door = not os.path.lexists(memory / "scenes.npz")
             self._scenes = Scenes(kept.scenes(), kept.keep_scenes, is_new_door)
-        self._lighting, self._is_trial = Lighting(lamp, random), is_trial
+            self._failed, trust = kept.failed_challenges(id_of), kept.lamp_trust()
+        self._prompter = Prompter(random, self._failed, is_speaking, is_mirrored)
+        self._policy = Policy(refusal, self._prompter, can_prompt=can_prompt, on_request=on_request)
+        self._lighting, self._is_trial = Lighting(lamp, random, trust), is_trial
         self._worker = Worker("recognition", live)
         self._troubles = Troubles(self._worker, rotation)
         self._chores: deque[PendingResult[list[Event] | None]] = deque()
@@ -197,10 +197,10 @@ class Pipeline:
         return seen.near and self._policy.is_deciding(self._policy.visit(seen.visitor, t), t)
 
     def _after_deciding(self, events: list[Event], t: float) -> list[Event]:
-        """Keeps the count of failed challenges, and says if the screen check was skipped."""
-        if self._failed.has_changed and self._failed_file:
-            self._failed.has_changed = False
-            self._later(save_failed_challenges, self._failed_file, self._failed.as_json(t))
+        """Keeps the failed challenges and lamp tests, and says if the screen check was skipped."""
+        if self._memory:
+            self._memory.keep_failed_challenges(self._failed, t)
+            self._memory.keep_lamp_trust(self._lighting.trust, t)
         if not self._examination.skips_screen_check:
             return events
         return [

@@ -13,7 +13,7 @@ from edgeface.demo import stage, story
 from edgeface.door import evidence, lamp_test, lighting
 from edgeface.door.flashes import ANY_DELAY, Delay, delay_if_in_time, largest_steps, plan_flashes
 from edgeface.door.lamp import Lamp, Switching
-from edgeface.door.lamp_trust import WARY_SECONDS, LampTrust
+from edgeface.door.lamp_trust import WARY_SECONDS, LampTrust, load_lamp_trust
 from edgeface.door.screen_check import ScreenCheck
 from edgeface.door.verification import Verification
 from edgeface.door.visit import LampFailure
@@ -320,6 +320,29 @@ def test_a_resident_who_passes_later_gives_a_recording_no_new_short_test(seconds
     trust.note_result(LampFailure.OUT_OF_TIME, 0)
     trust.note_result(ANY_DELAY, seconds_later)
     assert trust.is_wary(4000) == stays_wary and not trust.is_wary(WARY_SECONDS)
+
+
+def test_a_restart_gives_a_recording_no_new_short_test(orl_model, tmp_path, monkeypatch):
+    def flickering():
+        frames = small(before(0, [standing(FRONT)] * 45))
+        return (lamp.real(f, other=0.5 + 0.5 * (n % 6 < 3), lamp=0) for n, f in enumerate(frames))
+
+    were_wary, plan = [], lighting.plan_flashes
+    monkeypatch.setattr(lighting, "plan_flashes", lambda *a: were_wary.append(a[-1]) or plan(*a))
+    for _ in range(2):
+        door = door_with_lamp(orl_model, memory=tmp_path)
+        play(door, empty(before(0, stage.empty(6))), flickering())
+    assert were_wary == [False, True]
+
+
+@pytest.mark.parametrize("damage", ["", "[]", '{"version": 2}', '{"version": 1, "misses": 0}'])
+def test_a_damaged_record_of_lamp_tests_makes_them_long_until_one_passes(tmp_path, damage):
+    (path := tmp_path / "lamp-tests.json").write_text(damage)
+    trust = load_lamp_trust(path)
+    assert trust.is_wary(0) and trust.is_trusted
+    trust.note_result(ANY_DELAY, 1)
+    path.write_text(trust.unsaved_json(1))
+    assert not load_lamp_trust(path).is_wary(0)
 
 
 def test_a_picture_that_is_pulled_away_in_each_test_gets_long_tests(orl_model, monkeypatch):

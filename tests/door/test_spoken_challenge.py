@@ -13,7 +13,6 @@ from edgeface.door.failed_challenges import (
     REMEMBERED_SECONDS,
     FailedChallenges,
     load_failed_challenges,
-    save_failed_challenges,
 )
 from edgeface.door.prompter import CHALLENGES_A_VISIT
 from edgeface.door.visit import Doubt
@@ -158,7 +157,7 @@ def test_a_wrong_clock_or_a_damaged_file_locks_nobody_out_for_long(tmp_path, mon
     failed, path = FailedChallenges(), tmp_path / "challenges.json"
     for t in range(20):
         failed.add("Ada", t)
-    save_failed_challenges(path, failed.as_json(20))
+    path.write_text(failed.as_json(20))
     monkeypatch.setattr("time.time", lambda: 0.0)
     assert load_failed_challenges(path).paused_until("Ada") == 3600
     for damage in ("", "[]", '{"version": 1, "people": {"a": 3}}'):
