@@ -91,6 +91,7 @@ class Findings:
     """A frame without the lamp's light, from this track's last test."""
 
     must_turn: bool = False
+    has_matched: bool = False
     resembled: str | None = None
     has_bad_score: bool = False
     scores: dict[str, float] = field(default_factory=dict)
@@ -281,6 +282,7 @@ class Evidence:
             lamp_result=lamp_result,
             unlit=self._unlit,
             must_turn=self._skips_network and is_on_no_screen,
+            has_matched=bool(best and best.is_match),
             resembled=best.nearest if best and self._identifier.is_near_miss(best) else None,
             has_bad_score=has_bad_score,
             scores=scores,

@@ -201,7 +201,9 @@ class Policy:
         """For a visitor who is not in yet: give advice, announce a stranger, or end a try."""
         if visit.tried_seconds >= (visit.failed_tries + 1) * TRY_SECONDS:
             return self._fail(visit, t)
-        is_stranger = visit.tried_seconds >= ANNOUNCE_SECONDS and not visit.person
+        # A slow machine may still be verifying a resident's second frame.
+        patience = TRY_SECONDS if seen.has_matched else ANNOUNCE_SECONDS
+        is_stranger = visit.tried_seconds >= patience and not visit.person
         if is_stranger and (events := visit.deny(t)):
             return events
         has_waited = visit.tried_seconds >= PATIENCE_SECONDS

@@ -77,7 +77,7 @@ class Verification:
         track.probes.append((t, self._identifier.probe(frame, sighting.face, stretch)))
         probes = [probe for when, probe in track.probes if t - when <= EVIDENCE_SECONDS]
         self._note(verdict := self._identifier.decide_track(probes), sighting)
-        if not (verdict.person or verdict.reason == "unconfirmed"):
+        if not verdict.is_match:
             return False
         if is_new := verdict.nearest != track.candidate or not track.anchors:
             track.candidate, track.confirmed_at = verdict.nearest, -math.inf

@@ -86,6 +86,9 @@ class Observation:
     turned_at: float = -math.inf
     """When this track last showed that person's head to be solid."""
 
+    has_matched: bool = False
+    """Some frame of this visitor has matched a resident. That alone recognises nobody."""
+
     resembled: str | None = None
     has_bad_score: bool = False
     scores: dict[str, float] = field(default_factory=dict)

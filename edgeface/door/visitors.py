@@ -67,6 +67,7 @@ class Visitor:
             in_lamp_test=in_lamp_test,
             must_turn=found.must_turn,
             turned_at=found.turned_at,
+            has_matched=self.findings.has_matched,
             resembled=found.resembled,
             has_bad_score=found.has_bad_score,
             scores=found.scores,

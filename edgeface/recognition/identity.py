@@ -56,6 +56,11 @@ class Verdict:
     def unreadable(cls, error: Exception) -> "Verdict":
         return cls(None, None, None, f"unreadable: {error}")
 
+    @property
+    def is_match(self) -> bool:
+        """Whether a resident matched, even if more frames have yet to confirm that."""
+        return self.reason in ("recognised", "unconfirmed")
+
     def withheld(self, reason: str) -> "Verdict":
         return replace(self, person=None, reason=reason)
 

@@ -79,6 +79,12 @@ def test_a_stranger_is_announced_within_three_seconds_and_can_still_be_recognise
     assert door.seconds(3, face()).frames(1, ADA).decisions == ["unknown", "Ada"]
 
 
+def test_a_face_that_has_matched_once_gets_a_whole_try_before_it_is_called_a_stranger():
+    matched = face(resembled="Ada", has_matched=True)
+    assert Door().seconds(TRY_SECONDS - 0.3, matched).frames(1, ADA).decisions == ["Ada"]
+    assert Door().seconds(TRY_SECONDS + 0.5, matched).decisions == ["unknown"]
+
+
 @pytest.mark.parametrize(
     ("seen", "prompt"),
     [
